@@ -1,0 +1,1 @@
+"""The graph: ids, shards, mirrors and results."""

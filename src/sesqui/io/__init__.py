@@ -1,0 +1,1 @@
+"""Every source as batches of Arrow edges, and the writers."""

@@ -1,0 +1,1 @@
+"""Placements: who owns a vertex, and who holds an edge."""

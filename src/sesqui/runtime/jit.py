@@ -1,0 +1,223 @@
+"""Kernels: plain Python functions that Numba compiles on first use and keeps on disk.
+
+A kernel may call any plain function; the callee is compiled into it. Numba's own cache goes stale when a
+callee changes and misses on closures, so each kernel is cloned with its callees bound as globals, under a name
+that holds a digest of everything it reaches. Numba is imported only when a kernel is about to run.
+
+Kernels do not allocate: callers pass every array in. So they need no reference counts, and they release the GIL.
+"""
+
+import hashlib
+import pickle
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from functools import cache, update_wrapper
+from pathlib import Path
+from types import CellType, CodeType, FunctionType, ModuleType
+from typing import Any, Generic, ParamSpec, TypeVar, cast
+
+from sesqui.runtime.progress import activity, compile_clock
+
+P = ParamSpec("P")
+R = TypeVar("R")
+F = TypeVar("F", bound=Callable[..., Any])
+
+_FLAGS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_LIBRARIES_NUMBA_KNOWS = ("builtins", "cmath", "math", "numba", "numpy", "operator", "random")
+
+
+@dataclass(frozen=True)
+class Primitive:
+    """An operation that `lowering` writes in LLVM: its name there, and constants that shape it."""
+
+    name: str
+    constants: tuple[Any, ...] = ()
+
+
+def primitive(declaration: F) -> F:
+    """Declare an operation for kernels; `lowering` has its code under the same name."""
+    return cast(F, Primitive(declaration.__name__))
+
+
+def late_bound(name: str) -> Any:
+    """A global that stands for what `Kernel.bind` will supply under the same name."""
+    return _LateBound(name)
+
+
+@dataclass(frozen=True)
+class _LateBound:
+    name: str
+
+
+class Kernel(Generic[P, R]):
+    """A function that is compiled, with all that it calls, when it is first called."""
+
+    def __init__(self, function: Callable[P, R], bindings: Mapping[str, Any] | None = None) -> None:
+        self.function = cast(FunctionType, function)
+        self._bindings = bindings or {}
+        self._compiled: Callable[P, R] | None = None
+        update_wrapper(self, function)
+
+    def bind(self, bindings: Mapping[str, Any]) -> "Kernel[P, R]":
+        """This kernel with values for its late-bound globals, and for those of its callees."""
+        return Kernel(self.function, bindings)
+
+    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
+        if self._compiled is None:
+            with compile_clock.running():
+                self._compiled = self._compiled or _Linker(self._bindings).entry_point(self.function)
+        return self._compiled(*args, **kwargs)
+
+
+def kernel(function: Callable[P, R]) -> Kernel[P, R]:
+    return Kernel(function)
+
+
+def digest(value: Any) -> str:
+    """Changes whenever `value` does, or any function or constant that it reaches."""
+    return _Linker({}).digest(value)
+
+
+def names_reached(function: Callable[..., Any]) -> set[str]:
+    """Every global and attribute name in `function` and in the functions that it calls."""
+    linker = _Linker({})
+    linker.digest(function)
+    return {name for reached in linker.digests for name in _names(reached.__code__)}
+
+
+def _names(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _names(constant)
+
+
+def _is_ours_to_compile(value: Any) -> bool:
+    module = value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", None)
+    return (
+        isinstance(value, FunctionType | ModuleType)
+        and (module or "").partition(".")[0] not in _LIBRARIES_NUMBA_KNOWS
+    )
+
+
+_dispatchers: dict[tuple[str, bool], Any] = {}
+
+
+class _Linker:
+    """Follows a function's globals and closure, to digest them or to compile them."""
+
+    def __init__(self, bindings: Mapping[str, Any]) -> None:
+        self._bindings = bindings
+        self.digests: dict[FunctionType, str] = {}
+
+    def _resolved(self, value: Any) -> Any:
+        if isinstance(value, _LateBound):
+            value = self._bindings[value.name]
+        return value.function if isinstance(value, Kernel) else value
+
+    def _members(self, namespace: Mapping[str, Any], code: CodeType) -> dict[str, Any]:
+        return {name: self._resolved(namespace[name]) for name in _names(code) if name in namespace}
+
+    def digest(self, value: Any) -> str:
+        return hashlib.blake2b(self._describe(value, None).encode(), digest_size=12).hexdigest()
+
+    def _describe(self, value: Any, user: CodeType | None, modules: tuple[ModuleType, ...] = ()) -> str:
+        value = self._resolved(getattr(value, "py_func", value))
+        if isinstance(value, ModuleType):
+            if not _is_ours_to_compile(value) or user is None or value in modules:
+                return value.__name__
+            members = self._members(vars(value), user).items()
+            return str([(name, self._describe(member, user, (*modules, value))) for name, member in members])
+        if _is_ours_to_compile(value):
+            return self._describe_function(value)
+        if isinstance(value, CodeType):
+            return str(
+                (value.co_code, value.co_names, value.co_argcount, self._describe(value.co_consts, user))
+            )
+        if type(value) is tuple:
+            return str([self._describe(item, user) for item in value])
+        if isinstance(value, frozenset):
+            return str(sorted(map(repr, value)))
+        if value is None or isinstance(value, int | float | str | Primitive):
+            return repr(value)
+        return hashlib.blake2b(pickle.dumps(value)).hexdigest()
+
+    def _describe_function(self, function: FunctionType) -> str:
+        if function not in self.digests:
+            code = function.__code__
+            self.digests[function] = function.__qualname__  # What a recursive call sees.
+            cells = tuple(cell.cell_contents for cell in function.__closure__ or ())
+            reached = tuple(self._members(function.__globals__, code).items())
+            text = self._describe((code, function.__defaults__, cells, reached), code)
+            self.digests[function] = self.digest(text)
+        return self.digests[function]
+
+    def entry_point(self, function: FunctionType) -> Any:
+        return self._dispatcher(function, is_entry=True)
+
+    def _compiled(self, value: Any, user: CodeType) -> Any:
+        value = self._resolved(value)
+        if isinstance(value, Primitive):
+            from sesqui.runtime import lowering
+
+            operation = getattr(lowering, value.name)
+            return operation(*value.constants) if value.constants else operation
+        if not _is_ours_to_compile(value):
+            return value
+        if isinstance(value, ModuleType):
+            stand_in = ModuleType(value.__name__)
+            for name, member in self._members(vars(value), user).items():
+                setattr(stand_in, name, member if member is value else self._compiled(member, user))
+            return stand_in
+        return self._dispatcher(value, is_entry=False)
+
+    def _dispatcher(self, function: FunctionType, is_entry: bool) -> Any:
+        import numba
+
+        key = (self.digest((function, _runtime_source())), is_entry)
+        if key in _dispatchers:
+            return _dispatchers[key]
+        code = function.__code__
+        cells = tuple(
+            CellType(self._compiled(cell.cell_contents, code)) for cell in function.__closure__ or ()
+        )
+        namespace = {"__name__": function.__module__, "__builtins__": function.__globals__["__builtins__"]}
+        clone = FunctionType(code, namespace, function.__name__, function.__defaults__, cells)
+        clone.__qualname__ = f"{function.__name__.strip('<>')}_{key[0]}"
+        if is_entry:
+            _dispatchers[key] = _cached_on_disk(numba.njit(clone, **_FLAGS))
+        else:
+            _dispatchers[key] = numba.njit(clone, forceinline=True, no_cpython_wrapper=True, **_FLAGS)
+        for name, member in self._members(function.__globals__, code).items():
+            namespace[name] = self._compiled(member, code)
+        return _dispatchers[key]
+
+
+@cache
+def _runtime_source() -> str:
+    here = Path(__file__)
+    return hashlib.blake2b(here.read_bytes() + here.with_name("lowering.py").read_bytes()).hexdigest()
+
+
+def _cached_on_disk(dispatcher: Any) -> Any:
+    """Turn on Numba's cache, and guard it with the lock that it lacks: one process compiles, the rest load."""
+    from filelock import FileLock
+
+    lock: AbstractContextManager[Any]
+    try:
+        dispatcher.enable_caching()
+        lock = FileLock(Path(dispatcher.stats.cache_path, f"{dispatcher.py_func.__qualname__}.lock"))
+    except RuntimeError:  # No folder is writable, so every process compiles for itself.
+        lock = nullcontext()
+    compile_or_load = dispatcher.compile
+
+    def compile_in_turn(signature: Any) -> Any:
+        with compile_clock.running(), activity("Compiling (kept for later runs)"), lock:
+            misses = dispatcher.stats.cache_misses.total()
+            entry = compile_or_load(signature)
+            compile_clock.compiled += dispatcher.stats.cache_misses.total() - misses
+            return entry
+
+    dispatcher.compile = compile_in_turn
+    return dispatcher

@@ -1,0 +1,59 @@
+"""Operations that kernels may call and that Python has no syntax for."""
+# mypy: disable-error-code="empty-body"
+
+from typing import Any
+
+import numpy as np
+
+from sesqui.runtime.arrays import Array
+from sesqui.runtime.jit import primitive
+
+
+@primitive
+def fetch_add(array: Array, index: Any, amount: int) -> int:
+    """Add atomically, and return the value from before. Orders the memory accesses around it."""
+
+
+@primitive
+def compare_and_swap(array: Array, index: Any, expected: Any, wanted: Any) -> bool:
+    """Store `wanted` if the item is `expected`, atomically, and say whether it was."""
+
+
+@primitive
+def load_fresh(array: Array, index: Any) -> int:
+    """Read an item that another thread writes, and see all that the writer did before."""
+
+
+@primitive
+def yield_core() -> None:
+    """Let another thread have this core."""
+
+
+@primitive
+def prefetch(array: Array, index: Any) -> None:
+    """Start to bring an item into the cache. The index may be out of bounds."""
+
+
+@primitive
+def trailing_zeros(word: Any) -> int:
+    """The position of the lowest set bit of a 64-bit word."""
+
+
+@primitive
+def count_bits(word: Any) -> int:
+    """How many bits of a 64-bit word are set."""
+
+
+@primitive
+def load_word(data: Array, index: Any) -> np.uint64:
+    """The eight bytes from `data[index]` on, the first lowest. All eight must lie in the array."""
+
+
+@primitive
+def float_bits(value: float) -> int:
+    """The bits of a float64 as an int64. For values from 0 up, they keep the order."""
+
+
+def span(start: Any, stop: Any) -> range:
+    """A range of unsigned indices, which spare each access Numba's test for a negative one."""
+    return range(np.uint64(start), np.uint64(stop))

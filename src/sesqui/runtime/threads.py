@@ -1,0 +1,135 @@
+"""One pool of threads for kernels and Arrow calls, which both release the GIL.
+
+Work goes out in short tasks, so the calling thread is back in Python often enough to see Ctrl-C.
+"""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from contextvars import ContextVar
+from itertools import pairwise
+from typing import Any, TypeVar
+
+from sesqui.runtime.errors import InputError
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+MOST_THREADS = 1024
+_LEAST_PER_TASK = 1 << 15
+_MOST_PER_TASK = 1 << 23
+_TASKS_PER_THREAD = 4
+
+# A pool thread starts from the default, and must not fan out again.
+_chosen: ContextVar[int | None] = ContextVar("threads", default=None)
+
+
+def _start_pool() -> None:
+    global _pool, _submitting
+    _pool = ThreadPoolExecutor(MOST_THREADS, "sesqui", initializer=_chosen.set, initargs=(1,))
+    _submitting = threading.Lock()
+
+
+_pool: ThreadPoolExecutor
+_submitting: threading.Lock
+_start_pool()
+os.register_at_fork(after_in_child=_start_pool)
+
+
+def usable_cores() -> set[int]:
+    if hasattr(os, "sched_getaffinity"):
+        return os.sched_getaffinity(0)
+    return set(range(os.cpu_count() or 1))
+
+
+def thread_count() -> int:
+    return _chosen.get() or len(usable_cores())
+
+
+@contextmanager
+def use_threads(count: int | None) -> Iterator[None]:
+    """Run the block on `count` threads; None keeps the present number."""
+    if count is not None and not 1 <= count <= MOST_THREADS:
+        raise InputError(f"threads must be from 1 to {MOST_THREADS}, not {count}")
+    token = _chosen.set(count or thread_count())
+    try:
+        yield
+    finally:
+        _chosen.reset(token)
+
+
+def run_team(size: int, member: Callable[[int], R]) -> list[R]:
+    """Call `member(0)` to `member(size - 1)` at the same time, the first on this thread."""
+    if size == 1:
+        return [member(0)]
+    with _submitting:
+        others = [_pool.submit(member, index) for index in range(1, size)]
+    try:
+        first = member(0)
+    finally:
+        wait(others)
+    return [first, *(other.result() for other in others)]
+
+
+def run_tasks(task: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    """`task(item)` for every item, each taken by the next free thread. Results keep the items' order."""
+    if len(items) <= 1:
+        return [task(item) for item in items]
+    waiting = deque(enumerate(items))
+    results: list[Any] = [None] * len(items)
+
+    def work(_: int) -> None:
+        try:
+            with use_threads(1):
+                for index, item in drain(waiting):
+                    results[index] = task(item)
+        finally:
+            waiting.clear()  # After an error or Ctrl-C, the other threads stop too.
+
+    run_team(min(thread_count(), len(items)), work)
+    return results
+
+
+def drain(queue: deque[T]) -> Iterator[T]:
+    """Take items from a queue that other threads take from too, until it is empty."""
+    while True:
+        try:
+            yield queue.popleft()
+        except IndexError:
+            return
+
+
+def split(count: int, item_cost: int = 1) -> list[tuple[int, int]]:
+    """Cut 0..count into a few ranges per thread, each worth a task and none long enough to delay Ctrl-C."""
+    threads = thread_count()
+    even = count * item_cost // (_TASKS_PER_THREAD * threads if threads > 1 else 1)
+    size = max(1, min(max(even, _LEAST_PER_TASK), _MOST_PER_TASK) // item_cost)
+    size += -size % 64 if item_cost < 64 else 0  # Tasks over vertices never share a word of a bitmap.
+    return list(pairwise([*range(0, count, size), count]))
+
+
+def run_ranges(kernel: Callable[..., R], ranges: int | Sequence[tuple[int, int]], *arguments: Any) -> list[R]:
+    """`kernel(start, stop, *arguments)` over the given ranges, or over 0..ranges cut by `split`."""
+    pieces = ranges if isinstance(ranges, Sequence) else split(ranges)
+    return run_tasks(lambda piece: kernel(*piece, *arguments), pieces)
+
+
+def map_ahead(task: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """Yield `task(item)` in order, while the pool works a bounded way ahead of the consumer."""
+    threads = thread_count()
+    if threads == 1:
+        yield from map(task, items)
+        return
+    started: deque[Future[R]] = deque()
+    try:
+        for item in items:
+            started.append(_pool.submit(task, item))
+            if len(started) > threads:
+                yield started.popleft().result()
+        while started:
+            yield started.popleft().result()
+    finally:
+        wait(started)

@@ -1,0 +1,1 @@
+"""The subgraph engine and its local solvers."""

@@ -1,0 +1,1 @@
+"""The vertex engine: gather, apply and scatter."""
