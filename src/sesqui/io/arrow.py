@@ -55,3 +55,10 @@ def string_parts(strings: pa.Array) -> tuple[Array, Array]:
 def string_scalar(text: str) -> pa.Scalar:
     data = text.encode()
     return as_strings(np.array([0, len(data)], np.int64), data)[0]
+
+
+def as_array(column: pa.ChunkedArray) -> pa.Array:
+    """The chunks as one array. A single chunk is not copied."""
+    if column.num_chunks == 0:
+        return pa.nulls(0, column.type)
+    return column.chunk(0) if column.num_chunks == 1 else pa.concat_arrays(column.chunks)

@@ -1,0 +1,116 @@
+"""Cutting a text file into blocks of whole rows, and finding a rank's rows without reading the others'."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from sesqui.io import tokenizer
+from sesqui.io.files import InputFile, Portion
+from sesqui.io.rows import SPACES
+from sesqui.runtime.arrays import Array
+from sesqui.runtime.errors import InputError
+
+BLOCK_BYTES = 4 << 20
+LONGEST_ROW = 16 << 20
+_FIRST_WINDOW = 1 << 16
+_GOLDEN_RATIO = 0.6180339887498949
+
+
+class Block(NamedTuple):
+    """`size` bytes of rows from `offset` in the decompressed file. Line ends pad them, for the kernels."""
+
+    buffer: bytearray
+    size: int
+    offset: int
+
+    @property
+    def data(self) -> Array:
+        return np.frombuffer(self.buffer, np.uint8)
+
+    def holds(self, byte: bytes) -> bool:
+        return self.buffer.find(byte, 0, self.size) >= 0
+
+
+def line_number(file: InputFile, offset: int) -> int:
+    """The line, from 1, of the byte at `offset`. It reads all that comes before, so only messages ask."""
+    line, last = 1, b""
+    with file.open() as stream:
+        while offset > 0 and (data := stream.read(min(offset, BLOCK_BYTES))):
+            line += data.count(b"\n") - (last == b"\r" and data.startswith(b"\n"))
+            if b"\r" in data:
+                line += data.count(b"\r") - data.count(b"\r\n")
+            offset, last = offset - len(data), data[-1:]
+    return line
+
+
+def read_blocks(file: InputFile, portion: Portion, start: int, separator: str) -> Iterator[Block]:
+    """The rows from `start` on that belong to `portion`."""
+    if file.compression is None:
+        first, stop = (_row_start(file, offset, start, separator) for offset in portion[:2])
+        yield from _blocks(file, first, stop, separator)
+        return
+    # A compressed file cannot be entered in the middle, so its ranks all unpack it and deal out the blocks.
+    for index, block in enumerate(_blocks(file, start, None, separator)):
+        if portion.start <= int(index * _GOLDEN_RATIO % 1 * portion.size) < portion.stop:
+            yield block
+
+
+def _blocks(file: InputFile, offset: int, stop: int | None, separator: str) -> Iterator[Block]:
+    carried = bytearray()
+    with file.open(offset) as stream:
+        while True:
+            wanted = BLOCK_BYTES if stop is None else max(0, min(BLOCK_BYTES, stop - offset - len(carried)))
+            buffer = bytearray(len(carried) + wanted + tokenizer.PADDING)
+            buffer[: len(carried)] = carried
+            fresh = stream.readinto(memoryview(buffer)[len(carried) :][:wanted]) if wanted else 0
+            filled = len(carried) + fresh
+            size = _last_row_end(buffer, filled, separator) if fresh else filled
+            carried = buffer[size:filled]
+            if len(carried) > LONGEST_ROW:
+                raise InputError(
+                    f"{file.path}, line {line_number(file, offset + size)}: the row is longer than "
+                    f"{LONGEST_ROW >> 20} MiB, or a quote in it never closes"
+                )
+            if size:
+                buffer[size : size + tokenizer.PADDING] = b"\n" * tokenizer.PADDING
+                yield Block(buffer, size, offset)
+            if not fresh:
+                return
+            offset += size
+
+
+def _last_row_end(buffer: bytearray, size: int, separator: str, in_quotes: bool = False) -> int:
+    """Just past the last line end outside quotes, or 0."""
+    if separator != SPACES and buffer.find(b'"', 0, size) >= 0:
+        return tokenizer.last_row_end(np.frombuffer(buffer, np.uint8), size, ord(separator), in_quotes)
+    if in_quotes:
+        return 0
+    line_feed = buffer.rfind(b"\n", 0, size) + 1
+    return max(line_feed, buffer.rfind(b"\r", line_feed, size) + 1)
+
+
+def _row_start(file: InputFile, offset: int, start: int, separator: str) -> int:
+    """The start of the row that holds the byte at `offset`, in a file whose rows begin at `start`.
+
+    A line in mid-file begins either a row or inside quotes. Both readings are followed up to `offset`: they
+    soon agree, or the second makes a row longer than is allowed. Until then, the window widens.
+    """
+    if offset <= start or offset == file.size:
+        return max(offset, start)
+    size = _FIRST_WINDOW
+    while offset - size > start:
+        window = bytearray(file.read(offset - size, size))
+        line = min(window.find(b"\n") % (size + 1), window.find(b"\r") % (size + 1)) + 1
+        del window[:line]
+        outside = _last_row_end(window, len(window), separator)
+        inside = outside if separator == SPACES else _last_row_end(window, len(window), separator, True)
+        if (outside and outside == inside) or (len(window) > LONGEST_ROW and not (outside and inside)):
+            return offset - len(window) + max(outside, inside)
+        if not window and size > LONGEST_ROW:
+            raise InputError(
+                f"{file.path}, line {line_number(file, offset)}: the row is longer than {LONGEST_ROW >> 20} MiB"
+            )
+        size = size * 2 if size >= LONGEST_ROW else min(size * 16, LONGEST_ROW + _FIRST_WINDOW)
+    window = bytearray(file.read(start, offset - start))
+    return start + _last_row_end(window, len(window), separator)

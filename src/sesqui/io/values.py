@@ -1,0 +1,251 @@
+"""The rules for ids and weights, on Arrow columns of text or of any type."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sesqui.io.arrow import as_numpy, as_strings, string_parts
+from sesqui.runtime.arrays import Array
+from sesqui.runtime.errors import InputError
+
+_ZERO, _MINUS, _POINT, _COMMA = b"0-.,"
+_MOST_DIGITS = 20
+_PROBE_ROWS = 64
+_WHOLE_FLOAT = r"-?\d+\.0+|-?\d(\.\d+)?[eE]\+\d+"
+_STRING_TYPES = (
+    pa.string(),
+    pa.large_string(),
+    pa.string_view(),
+    pa.binary(),
+    pa.large_binary(),
+    pa.binary_view(),
+)
+
+
+class RowError(Exception):
+    """A bad value in a row of a batch, counted from 0. Whoever read the batch knows where that is."""
+
+    def __init__(self, row: int, cause: str) -> None:
+        super().__init__(cause)
+        self.row = row
+
+
+def shown(value: object) -> str:
+    """A value as messages quote it: escaped, and cut if it is long."""
+    text = repr(value)
+    return text if len(text) <= 60 else f"{text[:57]}..."
+
+
+def first_true(mask: pa.Array) -> int | None:
+    return int(pc.indices_nonzero(mask)[0].as_py()) if mask.true_count else None
+
+
+def ids_from_text(texts: pa.Array, label: str) -> pa.Array:
+    """Integers if every text is a plain integer, else the texts, which need not be known to be UTF-8."""
+    _refuse_empty(texts, label)
+    if (integers := _plain_integers(texts)) is not None:
+        return integers
+    _refuse_bad_bytes(texts, label)
+    if _POINT in _bytes_of(texts) and _all_match(texts, rf"^(-?\d+|{_WHOLE_FLOAT})$"):
+        row = first_true(pc.match_substring(texts, ".")) or 0
+        raise RowError(
+            row,
+            f"the id {shown(texts[row].as_py())} in {label} was saved as a float, so it may have lost digits "
+            "and would not match the same id saved as an integer; save the ids as integers",
+        )
+    return texts
+
+
+def weights_from_text(texts: pa.Array, label: str, commas_are_decimal: bool) -> pa.Array:
+    """int64 if every text is a plain integer that fits, else float64."""
+    _refuse_empty(texts, label)
+    integers = _plain_integers(texts)
+    if integers is not None and integers.type == pa.int64():
+        return integers
+    _refuse_bad_bytes(texts, label)
+    numbers = _with_points(texts, label, commas_are_decimal) if _COMMA in _bytes_of(texts) else texts
+    try:
+        return numbers.cast(pa.float64())
+    except pa.ArrowInvalid:
+        row = _first_failure(numbers, lambda part: part.cast(pa.float64()))
+        raise RowError(row, f"the weight {shown(texts[row].as_py())} in {label} is not a number") from None
+
+
+def _with_points(texts: pa.Array, label: str, commas_are_decimal: bool) -> pa.Array:
+    has_comma = pc.match_substring(texts, ",")
+    may_be_thousands = _all_match(texts.filter(has_comma), r"^[-+]?[1-9]\d{0,2},\d{3}$")
+    if _POINT in _bytes_of(texts) or (may_be_thousands and not commas_are_decimal):
+        row = first_true(has_comma) or 0
+        raise RowError(
+            row,
+            f"the comma of the weight {shown(texts[row].as_py())} in {label} could mark decimals or "
+            "thousands; save the weights with a decimal point and no thousands separator",
+        )
+    return pc.replace_substring(texts, ",", ".")
+
+
+def _bytes_of(texts: pa.Array) -> Array:
+    offsets, data = string_parts(texts)
+    return data[offsets[0] : offsets[-1]]
+
+
+def _all_match(texts: pa.Array, pattern: str) -> bool:
+    return not any(
+        pc.match_substring_regex(part, pattern).false_count for part in (texts[:_PROBE_ROWS], texts)
+    )
+
+
+def _plain_integers(texts: pa.Array) -> pa.Array | None:
+    """The integers, if each prints back as its text. Arrow's cast alone would take 007, -0 and 0x7."""
+    if len(texts) > _PROBE_ROWS and _plain_integers(texts[:_PROBE_ROWS]) is None:
+        return None
+    offsets, data = string_parts(texts)
+    negative = data[offsets[:-1]] == _MINUS
+    if np.count_nonzero(_bytes_of(texts) - _ZERO > 9) != np.count_nonzero(negative):
+        return None
+    lengths = np.diff(offsets)
+    leading = data.take(offsets[:-1] + negative, mode="clip")
+    if ((leading == _ZERO) & (lengths > 1)).any() or lengths.max(initial=0) > _MOST_DIGITS:
+        return None
+    for integer_type in (pa.int64(), pa.uint64()):
+        with suppress(pa.ArrowInvalid):
+            return texts.cast(integer_type)
+    return None
+
+
+def _first_failure(values: pa.Array, attempt: Callable[[pa.Array], object]) -> int:
+    """The first row that `attempt` rejects, by halving: Arrow's errors do not say."""
+    start, stop = 0, len(values)
+    while stop - start > 1:
+        middle = (start + stop) // 2
+        try:
+            attempt(values[start:middle])
+            start = middle
+        except pa.ArrowInvalid:
+            stop = middle
+    return start
+
+
+def _refuse_empty(texts: pa.Array, label: str) -> None:
+    offsets, _ = string_parts(texts)
+    empty = offsets[1:] == offsets[:-1]
+    if empty.any():
+        raise RowError(int(empty.argmax()), f"{label} is empty")
+
+
+def _refuse_bad_bytes(texts: pa.Array, label: str) -> None:
+    data = _bytes_of(texts)
+    if data.max(initial=0) < 128:
+        return
+    try:
+        texts.validate(full=True)
+    except pa.ArrowInvalid:
+        row = _first_failure(texts, lambda part: part.validate(full=True))
+        raise RowError(row, f"{label} is not UTF-8 text; save the data as UTF-8") from None
+
+
+def _refuse_nulls(values: pa.Array, label: str) -> None:
+    if values.null_count:
+        raise RowError(first_true(values.is_null()) or 0, f"{label} has no value (it is null)")
+
+
+def _value_type(given: pa.DataType) -> pa.DataType:
+    return given.value_type if pa.types.is_dictionary(given) else given
+
+
+def id_type(given: pa.DataType, label: str) -> pa.DataType:
+    """The type that ids of the `given` type are read as."""
+    given = _value_type(given)
+    if given in _STRING_TYPES or given == pa.uuid():
+        return pa.large_string()
+    if pa.types.is_integer(given) or pa.types.is_null(given):
+        return given if given == pa.uint64() else pa.int64()
+    if pa.types.is_decimal(given) and given.scale == 0:
+        return pa.int64()
+    if pa.types.is_floating(given):
+        raise InputError(
+            f"{label} holds floats, which lose the digits of large ids; cast it to integers or strings "
+            "(a missing value is what often turns a column of integers into floats)"
+        )
+    raise InputError(f"{label} has type {given}, but ids must be integers or strings")
+
+
+def weight_type(given: pa.DataType, label: str) -> pa.DataType:
+    """The type that weights of the `given` type are read as."""
+    given = _value_type(given)
+    if pa.types.is_integer(given) or pa.types.is_floating(given):
+        return pa.float32() if given == pa.float16() else given
+    if pa.types.is_decimal(given) or pa.types.is_null(given):
+        return pa.float64()
+    raise InputError(f"{label} has type {given}, but weights must be numbers")
+
+
+def common_id_kind(types: dict[str, pa.DataType]) -> bool:
+    """Whether these labelled id columns hold strings. Either all of them do or none."""
+    strings = [label for label, id_type in types.items() if id_type == pa.large_string()]
+    integers = [label for label in types if label not in strings]
+    if strings and integers:
+        raise InputError(f"{integers[0]} holds integers but {strings[0]} holds strings; give them one type")
+    return bool(strings)
+
+
+def _decoded(values: pa.Array) -> pa.Array:
+    if not pa.types.is_dictionary(values.type):
+        return values
+    entries = values.dictionary
+    if entries.type in (pa.string(), pa.string_view()):  # The first may overflow, the second has no `take`.
+        entries = entries.cast(pa.large_string())
+    return entries.take(values.indices)
+
+
+def typed_ids(values: pa.Array, label: str) -> pa.Array:
+    wanted = id_type(values.type, label)
+    values = _decoded(values)
+    _refuse_nulls(values, label)
+    if values.type == pa.uuid():
+        return _uuid_texts(values.storage)
+    try:
+        ids = values.cast(wanted)
+    except pa.ArrowInvalid:
+        row = _first_failure(values, lambda part: part.cast(wanted))
+        problem = "is not UTF-8 text" if wanted == pa.large_string() else "does not fit in 64 bits"
+        raise RowError(row, f"the id {shown(values[row].as_py())} in {label} {problem}") from None
+    if wanted == pa.large_string():
+        _refuse_empty(ids, label)
+        _refuse_bad_bytes(ids, label)
+    return ids
+
+
+def _uuid_texts(uuids: pa.Array) -> pa.Array:
+    packed = memoryview(uuids.buffers()[1])[uuids.offset * 16 :][: len(uuids) * 16]
+    digits = np.frombuffer(packed.hex().encode(), np.uint8).reshape(-1, 32)
+    texts = np.insert(digits, [8, 12, 16, 20], _MINUS, axis=1)
+    return as_strings(np.arange(len(uuids) + 1) * 36, texts.ravel())
+
+
+def typed_weights(values: pa.Array, label: str) -> pa.Array:
+    wanted = weight_type(values.type, label)
+    values = _decoded(values)
+    _refuse_nulls(values, label)
+    if pa.types.is_decimal(values.type):  # The direct cast does not always give the nearest float.
+        values = values.cast(pa.string())
+    return values.cast(wanted)
+
+
+def refuse_nan(ids: Sequence[pa.Array], weights: pa.Array) -> None:
+    if pa.types.is_floating(weights.type) and (is_nan := np.isnan(as_numpy(weights))).any():
+        row = int(is_nan.argmax())
+        owner = " -> ".join(shown(column[row].as_py()) for column in ids)
+        raise RowError(row, f"the weight of {'edge' if len(ids) == 2 else 'vertex'} {owner} is NaN")
+
+
+def typed_columns(columns: Sequence[pa.Array], labels: Sequence[str], id_count: int) -> list[pa.Array]:
+    """Check `id_count` columns of ids, and the weights if a column follows them."""
+    checked = [typed_ids(columns[index], labels[index]) for index in range(id_count)]
+    if len(columns) > id_count:
+        checked.append(typed_weights(columns[-1], labels[-1]))
+        refuse_nan(checked[:-1], checked[-1])
+    return checked

@@ -1,0 +1,145 @@
+"""Writing a stream of batches as Parquet, Arrow IPC or text."""
+
+import gzip
+import os
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from pathlib import PurePath
+from typing import BinaryIO
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sesqui.io.arrow import string_parts, string_scalar
+from sesqui.io.atomic import check_writable, is_stream, whole_file, writing
+from sesqui.io.columns import EdgeColumns
+from sesqui.io.files import PathName
+from sesqui.io.formats import ARROW_ENDINGS, PARQUET_ENDINGS
+from sesqui.io.head import SAMPLE_ROWS, SEPARATOR_OF_ENDING, is_header_row
+from sesqui.io.rows import SPACES, Row
+from sesqui.io.table import Expectation
+from sesqui.io.values import first_true, shown
+from sesqui.runtime.errors import InputError
+from sesqui.runtime.threads import map_ahead
+
+__all__ = ["check_output", "whole_file", "write_table"]
+
+_SEPARATORS = SEPARATOR_OF_ENDING | dict.fromkeys((".txt", ".el", ".wel", ".edges"), " ")
+_TEXT_ROWS = 1 << 16
+_GROUP_ROWS = 1 << 20
+_GZIP_LEVEL = 4
+_NOT_A_WORD = r'^$|^["#%{\x{feff}]|[ \t\r\n,;\x00]'
+
+
+def check_output(path: PathName) -> None:
+    """Refuse, before any work is done, a file that `write_table` could not write."""
+    check_writable(path)
+    _format_of(os.fspath(path))
+
+
+def _format_of(path: str) -> tuple[str, bool]:
+    """The ending that picks the format, and whether the text is gzipped."""
+    is_gzipped = path.lower().endswith(".gz")
+    ending = PurePath(path.lower().removesuffix(".gz")).suffix
+    if ending in _SEPARATORS or (ending in PARQUET_ENDINGS + ARROW_ENDINGS and not is_gzipped):
+        return ending, is_gzipped
+    if is_stream(path):
+        return ".csv", is_gzipped
+    raise InputError(
+        f"cannot tell which format to write from the name {path}; end it in .parquet, .arrow, "
+        ".csv, .tsv or .txt (the last three may be followed by .gz)"
+    )
+
+
+def write_table(target: PathName | BinaryIO, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> None:
+    """Write to a path, whole or not at all, in the format of its ending; or as CSV to a binary stream."""
+    if not isinstance(target, str | os.PathLike):
+        with writing("the output"):
+            _write_text(target, schema, batches, ",", is_gzipped=False)
+            target.flush()
+        return
+    ending, is_gzipped = _format_of(os.fspath(target))
+    with whole_file(target) as file:
+        if ending in _SEPARATORS:
+            _write_text(file, schema, batches, _SEPARATORS[ending], is_gzipped)
+            return
+        with _binary_writer(file, schema, ending) as writer:
+            for batch in _sliced(batches, _GROUP_ROWS):
+                writer.write_batch(batch)
+
+
+def _binary_writer(file: BinaryIO, schema: pa.Schema, ending: str) -> pa.RecordBatchFileWriter:
+    if ending in ARROW_ENDINGS:
+        return pa.ipc.new_file(file, schema)
+    import pyarrow.parquet as pq
+
+    return pq.ParquetWriter(file, schema, use_dictionary=False)
+
+
+def _sliced(batches: Iterable[pa.RecordBatch], rows: int) -> Iterator[pa.RecordBatch]:
+    return (batch.slice(start, rows) for batch in batches for start in range(0, len(batch), rows))
+
+
+def _write_text(
+    file: BinaryIO, schema: pa.Schema, batches: Iterable[pa.RecordBatch], separator: str, is_gzipped: bool
+) -> None:
+    def packed(text: memoryview) -> bytes | memoryview:
+        # Gzip members may follow one another, so each thread compresses its own.
+        return gzip.compress(text, _GZIP_LEVEL, mtime=0) if is_gzipped else text
+
+    slices = _sliced(batches, _TEXT_ROWS)
+    first = next(slices, None)
+    if separator == " ":
+        file.write(packed(memoryview(b"")))
+        if first is not None:
+            _refuse_header_lookalike(first)
+    else:
+        file.write(packed(_lines([pa.repeat(string_scalar(name), 1) for name in schema.names], separator)))
+    if first is not None:
+        for text in map_ahead(lambda batch: packed(_lines(batch.columns, separator)), chain([first], slices)):
+            file.write(text)
+
+
+def _lines(columns: list[pa.Array], separator: str) -> memoryview:
+    fields = [_fields(column, separator) for column in columns]
+    nulls_empty = pc.JoinOptions("replace", "")
+    fields[-1] = pc.binary_join_element_wise(
+        fields[-1], string_scalar(""), string_scalar("\n"), options=nulls_empty
+    )
+    offsets, data = string_parts(
+        pc.binary_join_element_wise(*fields, string_scalar(separator), options=nulls_empty)
+    )
+    return data[offsets[0] : offsets[-1]].data
+
+
+def _fields(column: pa.Array, separator: str) -> pa.Array:
+    texts = column.cast(pa.large_string())
+    if pa.types.is_primitive(column.type):
+        return texts
+    if separator == " ":
+        if (row := first_true(pc.match_substring_regex(texts, _NOT_A_WORD))) is not None:
+            raise _unfit_for_list(f"the id {shown(texts[row].as_py())} would not read back")
+        return texts
+    needs_quotes = pc.match_substring_regex(texts, rf'^$|^[ \t]|[ \t]$|["\r\n{separator}]')
+    if not needs_quotes.true_count:
+        return texts
+    quote = string_scalar('"')
+    quoted = pc.binary_join_element_wise(
+        quote, pc.replace_substring(texts, '"', '""'), quote, string_scalar("")
+    )
+    return pc.if_else(needs_quotes, quoted, texts)
+
+
+def _refuse_header_lookalike(batch: pa.RecordBatch) -> None:
+    columns = [column[:SAMPLE_ROWS].cast(pa.large_string()).to_pylist() for column in batch.columns]
+    rows = [Row(0, 0, [field or "" for field in fields]) for fields in zip(*columns, strict=True)]
+    has_strings = not all(map(pa.types.is_primitive, batch.schema.types[:2]))
+    is_edges = batch.schema.names[:2] == ["src", "dst"]
+    if is_edges and has_strings and is_header_row(rows, Expectation(2, EdgeColumns().named_in, ""), SPACES):
+        raise _unfit_for_list(
+            f"the first row, {shown(' '.join(rows[0].fields))}, would read back as a header"
+        )
+
+
+def _unfit_for_list(cause: str) -> InputError:
+    return InputError(f"cannot write a space-separated list: {cause}; write .csv, .tsv or .parquet instead")
