@@ -1,0 +1,3 @@
+from sesqui.cli import main
+
+main()

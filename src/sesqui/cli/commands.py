@@ -1,0 +1,105 @@
+"""The commands. An algorithm's command has the name and the options of its function."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+import sesqui
+from sesqui.cli import generate
+from sesqui.cli.declaring import command
+from sesqui.cli.options import Input, Job
+from sesqui.cli.progress import display
+from sesqui.cli.running import run
+from sesqui.cli.terminal import show_facts
+
+app = typer.Typer(
+    help="Graph algorithms on large edge tables.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["--help", "-h"]},
+)
+app.add_typer(generate.app, name="generate")
+
+Root = Annotated[str, Option(metavar="ID", help="The vertex to start from.")]
+Parents = Annotated[bool, Option("--parents", help="Add each vertex's predecessor on a shortest path.")]
+
+_TABLE_ENDINGS = (".csv", ".tsv", ".txt", ".gz", ".parquet", ".arrow")
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print("sesqui", version("sesqui"))
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any_command(
+    version: Annotated[
+        bool, Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
+
+
+@command(app)
+def pagerank(
+    job: Job,
+    damping: Annotated[float, Option(help="The chance of following an edge rather than jumping.")] = 0.85,
+    tol: Annotated[float, Option(help="Stop when no rank moves by more than tol x max(rank, 1/n).")] = 1e-6,
+    iterations: Annotated[int | None, Option(metavar="N", help="Run exactly N rounds instead.")] = None,
+    personalize: Annotated[
+        list[str] | None,
+        Option(
+            metavar="ID|FILE",
+            help=f"Jump to this id (repeatable), or by a table of id, weight ({' '.join(_TABLE_ENDINGS)}).",
+        ),
+    ] = None,
+) -> None:
+    """Rank the vertices by PageRank, with weights if you ask for them."""
+    teleport = _table_or_ids(personalize) if personalize else None
+    run(
+        job,
+        sesqui.pagerank,
+        "Highest ranks",
+        damping=damping,
+        tol=tol,
+        iterations=iterations,
+        personalize=teleport,
+    )
+
+
+def _table_or_ids(words: list[str]) -> Path | list[str]:
+    """Ids may be names of files too, so only a file with a table's ending is taken for a table."""
+    path = Path(words[0])
+    return path if len(words) == 1 and path.suffix.lower() in _TABLE_ENDINGS and path.is_file() else words
+
+
+@command(app)
+def components(job: Job) -> None:
+    """Label each vertex with the smallest id in its connected component, ignoring direction."""
+    run(job, sesqui.components)
+
+
+@command(app)
+def bfs(job: Job, root: Root, parents: Parents = False) -> None:
+    """Count the hops from a root to each vertex."""
+    run(job, sesqui.bfs, "Farthest", root=root, parents=parents)
+
+
+@command(app)
+def sssp(job: Job, root: Root, parents: Parents = False) -> None:
+    """Find the weight of the shortest path from a root to each vertex."""
+    run(job, sesqui.sssp, "Farthest", needs_weights=True, root=root, parents=parents)
+
+
+@command(app)
+def info(source: Input) -> None:
+    """Show how an input is understood, and the size of its graph."""
+    facts = source.open().info()
+    display.hide()
+    show_facts(facts)

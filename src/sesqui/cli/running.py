@@ -1,0 +1,75 @@
+"""What every algorithm's command does: check the paths, run, and deliver the answer."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from sesqui.cli.interrupts import unwinding
+from sesqui.cli.options import Job
+from sesqui.cli.outputs import check_outputs, deliver, has_table_target
+from sesqui.cli.progress import display
+from sesqui.cli.terminal import figure, say, show_facts, show_rows
+
+if TYPE_CHECKING:
+    from sesqui import Result
+
+_TOP_ROWS = 10
+
+
+def run(
+    job: Job,
+    algorithm: Callable[..., "Result"],
+    top: str | None = None,
+    *,
+    needs_weights: bool = False,
+    **options: Any,
+) -> None:
+    """Run `algorithm` with its `options`. Under the title `top`, a summary lists the largest values."""
+    from sesqui.io.writers import whole_file
+
+    tables = [value for value in options.values() if isinstance(value, Path)]
+    check_outputs(job.output, job.stats, [*job.inputs, *filter(None, [job.vertices]), *tables])
+    result = algorithm(job.open(needs_weights), threads=job.threads, verify=job.verify, **options)
+
+    if has_table_target(job.output):
+        deliver(job.output, result.write)
+    if job.stats:
+        with unwinding(), whole_file(job.stats) as file:
+            file.write(json.dumps(result.stats, indent=2).encode() + b"\n")
+
+    if job.output:
+        _show_brief(job, result)
+    elif not has_table_target(job.output):
+        _show_summary(job, result, top)
+    if result.stats.get("converged") is False and options.get("iterations") is None:
+        say(f"Warning: the answer had not converged after {result.stats['rounds']:,} rounds.")
+
+
+def _graph(stats: dict[str, Any]) -> str:
+    direction = "directed" if stats["directed"] else "undirected"
+    return f"{direction}, {stats['vertices']:,} vertices, {stats['edges']:,} edges"
+
+
+def _facts(job: Job, result: "Result") -> dict[str, Any]:
+    return result.summary() | ({"verified": True} if job.verify else {})
+
+
+def _show_brief(job: Job, result: "Result") -> None:
+    facts = [f"{name.replace('_', ' ')}: {figure(value)}" for name, value in _facts(job, result).items()]
+    display.hide()
+    say("; ".join([f"{result.stats['algorithm']}: {_graph(result.stats)}", *facts]))
+    say(f"Wrote {job.output} in {sum(result.stats['seconds'].values()):.2f} s.")
+
+
+def _show_summary(job: Job, result: "Result", top: str | None) -> None:
+    facts = _facts(job, result)
+    rows = [(str(vertex), figure(value)) for vertex, value in result.top(_TOP_ROWS)] if top else []
+    stats = result.stats
+    phases = [f"{phase} {seconds:.2f}" for phase, seconds in stats["seconds"].items() if seconds >= 0.005]
+    seconds = f"{sum(stats['seconds'].values()):.2f}" + (f" ({', '.join(phases)})" if phases else "")
+    display.hide()
+    show_facts({"graph": _graph(stats), **facts, "seconds": seconds})
+    if top and rows:
+        show_rows(top, result.column_names[:2], rows)
+    print("\nAdd -o FILE to save the row of every vertex.")
