@@ -1,0 +1,1 @@
+"""Sesqui beside its peers. Run `python -m benchmarks --help`."""
