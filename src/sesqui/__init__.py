@@ -1,0 +1,51 @@
+"""Sesqui: a graph-computing engine for large edge tables.
+
+>>> import sesqui as sq
+>>> sq.components(sq.from_edges(["a", "c"], ["b", "d"])).values.tolist()
+['a', 'a', 'c', 'c']
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from sesqui.runtime.errors import InputError, VerificationError
+
+if TYPE_CHECKING:
+    from sesqui.algorithms.bfs import bfs
+    from sesqui.algorithms.components import components
+    from sesqui.algorithms.pagerank import pagerank
+    from sesqui.algorithms.sssp import sssp
+    from sesqui.graph.graph import Graph, from_edges, read
+    from sesqui.graph.result import Result
+
+__version__ = "0.1.0"
+__all__ = [
+    "Graph",
+    "InputError",
+    "Result",
+    "VerificationError",
+    "bfs",
+    "components",
+    "from_edges",
+    "pagerank",
+    "read",
+    "sssp",
+]
+
+# Names load on first use, so that `sesqui --help` imports neither Arrow nor NumPy. An algorithm's module has its name.
+_MODULES = {
+    "Graph": "graph.graph",
+    "from_edges": "graph.graph",
+    "read": "graph.graph",
+    "Result": "graph.result",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'sesqui' has no attribute {name!r}")
+    return getattr(import_module(f"sesqui.{_MODULES.get(name, f'algorithms.{name}')}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

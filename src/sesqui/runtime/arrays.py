@@ -7,6 +7,9 @@ from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
 
+NOTHING = np.dtype([("nothing", np.uint8)])
+"""The type of an array whose items kernels see as None, and never touch."""
+
 
 def starts_of(counts: Array) -> Array:
     """Where each run of `counts` items starts when laid end to end; the total comes last."""

@@ -7,12 +7,13 @@ that holds a digest of everything it reaches. Numba is imported only when a kern
 Kernels do not allocate: callers pass every array in. So they need no reference counts, and they release the GIL.
 """
 
+import dis
 import hashlib
 import pickle
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from functools import cache, update_wrapper
+from functools import cache, lru_cache, update_wrapper
 from pathlib import Path
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any, Generic, ParamSpec, TypeVar, cast
@@ -79,10 +80,10 @@ def digest(value: Any) -> str:
     return _Linker({}).digest(value)
 
 
-def names_reached(function: Callable[..., Any]) -> set[str]:
-    """Every global and attribute name in `function` and in the functions that it calls."""
+def names_reached(functions: tuple[Callable[..., Any], ...]) -> set[str]:
+    """Every global and attribute name in the functions, and in those that they call."""
     linker = _Linker({})
-    linker.digest(function)
+    linker.digest(functions)
     return {name for reached in linker.digests for name in _names(reached.__code__)}
 
 
@@ -91,6 +92,13 @@ def _names(code: CodeType) -> Iterator[str]:
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
             yield from _names(constant)
+
+
+@lru_cache(4096)
+def _global_names(code: CodeType) -> tuple[str, ...]:
+    own = [step.argval for step in dis.get_instructions(code) if step.opname == "LOAD_GLOBAL"]
+    inner = [name for item in code.co_consts if isinstance(item, CodeType) for name in _global_names(item)]
+    return tuple(dict.fromkeys(own + inner))
 
 
 def _is_ours_to_compile(value: Any) -> bool:
@@ -116,8 +124,8 @@ class _Linker:
             value = self._bindings[value.name]
         return value.function if isinstance(value, Kernel) else value
 
-    def _members(self, namespace: Mapping[str, Any], code: CodeType) -> dict[str, Any]:
-        return {name: self._resolved(namespace[name]) for name in _names(code) if name in namespace}
+    def _members(self, namespace: Mapping[str, Any], names: Iterable[str]) -> dict[str, Any]:
+        return {name: self._resolved(namespace[name]) for name in names if name in namespace}
 
     def digest(self, value: Any) -> str:
         return hashlib.blake2b(self._describe(value, None).encode(), digest_size=12).hexdigest()
@@ -127,7 +135,7 @@ class _Linker:
         if isinstance(value, ModuleType):
             if not _is_ours_to_compile(value) or user is None or value in modules:
                 return value.__name__
-            members = self._members(vars(value), user).items()
+            members = self._members(vars(value), _names(user)).items()
             return str([(name, self._describe(member, user, (*modules, value))) for name, member in members])
         if _is_ours_to_compile(value):
             return self._describe_function(value)
@@ -148,7 +156,7 @@ class _Linker:
             code = function.__code__
             self.digests[function] = function.__qualname__  # What a recursive call sees.
             cells = tuple(cell.cell_contents for cell in function.__closure__ or ())
-            reached = tuple(self._members(function.__globals__, code).items())
+            reached = tuple(self._members(function.__globals__, _global_names(code)).items())
             text = self._describe((code, function.__defaults__, cells, reached), code)
             self.digests[function] = self.digest(text)
         return self.digests[function]
@@ -167,7 +175,7 @@ class _Linker:
             return value
         if isinstance(value, ModuleType):
             stand_in = ModuleType(value.__name__)
-            for name, member in self._members(vars(value), user).items():
+            for name, member in self._members(vars(value), _names(user)).items():
                 setattr(stand_in, name, member if member is value else self._compiled(member, user))
             return stand_in
         return self._dispatcher(value, is_entry=False)
@@ -189,7 +197,7 @@ class _Linker:
             _dispatchers[key] = _cached_on_disk(numba.njit(clone, **_FLAGS))
         else:
             _dispatchers[key] = numba.njit(clone, forceinline=True, no_cpython_wrapper=True, **_FLAGS)
-        for name, member in self._members(function.__globals__, code).items():
+        for name, member in self._members(function.__globals__, _global_names(code)).items():
             namespace[name] = self._compiled(member, code)
         return _dispatchers[key]
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from sesqui.runtime.arrays import Array
-from sesqui.runtime.jit import primitive
+from sesqui.runtime.jit import Primitive, primitive
 
 
 @primitive
@@ -57,3 +57,31 @@ def float_bits(value: float) -> int:
 def span(start: Any, stop: Any) -> range:
     """A range of unsigned indices, which spare each access Numba's test for a negative one."""
     return range(np.uint64(start), np.uint64(stop))
+
+
+@primitive
+def load(array: Array, index: Any) -> Any:
+    """An item of the array. One with several fields comes as a tuple."""
+
+
+@primitive
+def store(array: Array, index: Any, value: Any) -> None:
+    """The reverse of `load`."""
+
+
+@primitive
+def as_item(array: Array, value: Any) -> Any:
+    """`value` as `load` would return it after `store`."""
+
+
+@primitive
+def on_stack(record: Any) -> Any:
+    """A private copy of a record, whose fields the compiler may keep in registers."""
+
+
+def row_view(names: tuple[str, ...], writable: int) -> Primitive:
+    """An operation `(columns, index)` that gives a row whose attributes are the items of the named columns.
+
+    Only the first `writable` can be assigned to. A column may be a scalar, which all rows share.
+    """
+    return Primitive("row_view", (names, writable))

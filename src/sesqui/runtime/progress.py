@@ -1,5 +1,7 @@
 """What the engine is doing now, for whoever displays it, and how long each phase took."""
 
+import resource
+import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -70,3 +72,8 @@ class Stopwatch:
             self.seconds["compile"] = compile_clock.seconds - compiled_before
             inner = sum(self.seconds.values()) - counted
             self.seconds[name] = self.seconds.get(name, 0.0) + max(0.0, time.perf_counter() - began - inner)
+
+
+def peak_bytes() -> int:
+    """The most memory that this process has held."""
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)

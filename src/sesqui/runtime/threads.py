@@ -4,7 +4,6 @@ Work goes out in short tasks, so the calling thread is back in Python often enou
 """
 
 import os
-import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -28,13 +27,11 @@ _chosen: ContextVar[int | None] = ContextVar("threads", default=None)
 
 
 def _start_pool() -> None:
-    global _pool, _submitting
+    global _pool
     _pool = ThreadPoolExecutor(MOST_THREADS, "sesqui", initializer=_chosen.set, initargs=(1,))
-    _submitting = threading.Lock()
 
 
 _pool: ThreadPoolExecutor
-_submitting: threading.Lock
 _start_pool()
 os.register_at_fork(after_in_child=_start_pool)
 
@@ -61,35 +58,42 @@ def use_threads(count: int | None) -> Iterator[None]:
         _chosen.reset(token)
 
 
-def run_team(size: int, member: Callable[[int], R]) -> list[R]:
-    """Call `member(0)` to `member(size - 1)` at the same time, the first on this thread."""
-    if size == 1:
-        return [member(0)]
-    with _submitting:
-        others = [_pool.submit(member, index) for index in range(1, size)]
+def run_team(size: int, member: Callable[[int], R], call_off: Callable[[], object]) -> list[R]:
+    """Call `member(0)` to `member(size - 1)` at the same time, the first on this thread.
+
+    After an error or Ctrl-C, `call_off` must make the remaining members return soon.
+    """
+
+    def guarded(index: int) -> R:
+        try:
+            return member(index)
+        except BaseException:
+            call_off()
+            raise
+
+    others: list[Future[R]] = []
     try:
-        first = member(0)
-    finally:
+        others.extend(_pool.submit(guarded, index) for index in range(1, size))
+        return [member(0), *(other.result() for other in others)]
+    except BaseException:
+        call_off()
         wait(others)
-    return [first, *(other.result() for other in others)]
+        raise
 
 
 def run_tasks(task: Callable[[T], R], items: Sequence[T]) -> list[R]:
     """`task(item)` for every item, each taken by the next free thread. Results keep the items' order."""
-    if len(items) <= 1:
+    if len(items) <= 1 or thread_count() == 1:
         return [task(item) for item in items]
     waiting = deque(enumerate(items))
     results: list[Any] = [None] * len(items)
 
     def work(_: int) -> None:
-        try:
-            with use_threads(1):
-                for index, item in drain(waiting):
-                    results[index] = task(item)
-        finally:
-            waiting.clear()  # After an error or Ctrl-C, the other threads stop too.
+        with use_threads(1):
+            for index, item in drain(waiting):
+                results[index] = task(item)
 
-    run_team(min(thread_count(), len(items)), work)
+    run_team(min(thread_count(), len(items)), work, waiting.clear)
     return results
 
 

@@ -1,0 +1,163 @@
+"""PageRank by power iteration, in float64. The rank of dangling vertices follows the teleport vector.
+
+Every vertex is active in every round, so a round is one sweep over the tiles.
+"""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import cache
+from numbers import Integral
+from os import PathLike
+from typing import Any, TypeAlias, Unpack
+
+import numpy as np
+
+from sesqui.algorithms.job import Answer, Options, refuse_negative_weights, run_job
+from sesqui.algorithms.plain import PlainGraph
+from sesqui.graph.graph import Graph
+from sesqui.graph.result import Column, Result
+from sesqui.io.arrow import as_numpy
+from sesqui.io.tables import read_vertex_values
+from sesqui.runtime.arrays import Array
+from sesqui.runtime.errors import InputError, VerificationError
+from sesqui.vertex.engine import run_program
+from sesqui.vertex.program import SUM, Program
+
+Personalization: TypeAlias = Iterable[Any] | Mapping[Any, float] | PathLike[str]
+
+
+def _start(v: Any, run: Any) -> bool:
+    return _take_rank(v, v.teleport, run)
+
+
+def _update(v: Any, total: float, run: Any) -> bool:
+    rank = run.damping * total + (1 - run.damping + run.damping * run.last.dangling) * v.teleport
+    run.sums.moved += abs(rank - v.rank) > run.tol * max(rank, 1 / run.vertices)
+    return _take_rank(v, rank, run)
+
+
+def _take_rank(v: Any, rank: float, run: Any) -> bool:
+    v.rank = rank
+    run.sums.dangling += rank * (v.out_weight == 0)
+    return True
+
+
+PAGERANK = Program(
+    state={"rank": np.float64(0)},
+    message=np.float64,
+    combine=SUM,
+    always_active=True,
+    sums=("dangling", "moved"),
+    init=_start,
+    scatter=lambda v, run: v.rank / (v.out_weight + (v.out_weight == 0)),
+    gather=lambda share, weight, run: share * weight,
+    apply=_update,
+    halt=lambda run: not run.last.moved,
+)
+
+
+def pagerank(
+    graph: Graph,
+    *,
+    damping: float = 0.85,
+    tol: float = 1e-6,
+    iterations: int | None = None,
+    personalize: Personalization | None = None,
+    **options: Unpack[Options],
+) -> Result:
+    """The `rank` of each vertex; the ranks sum to 1. Weights count if the graph has them.
+
+    It runs exactly `iterations` rounds, or else until no vertex moves by more than tol x max(its rank, 1/n).
+    `personalize` says where a walk restarts: a list of ids, a dict of id and weight, or the `Path` of such a table.
+
+    >>> import sesqui as sq
+    >>> sq.pagerank(sq.from_edges([0, 1], [1, 2]), personalize=[1]).values.round(4).tolist()
+    [0.0, 0.5405, 0.4595]
+    """
+    if iterations is not None and not (isinstance(iterations, Integral) and iterations >= 0):
+        raise InputError(f"iterations must be a whole number from 0 up, not {iterations!r}")
+    if not 0 <= damping <= 1 or (damping == 1 and iterations is None):
+        raise InputError(f"damping must be at least 0 and below 1, not {damping}")
+    if not 0 < tol < math.inf:
+        raise InputError(f"tol must be above 0, not {tol}")
+    teleport = cache(lambda: _teleport(graph, personalize))
+
+    def compute() -> Answer:
+        refuse_negative_weights(graph, "pagerank")
+        outcome = run_program(
+            graph,
+            PAGERANK if iterations is None else replace(PAGERANK, halt=None),
+            parameters={"damping": float(damping), "tol": float(tol)},
+            inputs={"teleport": teleport()},
+            rounds=_rounds_that_suffice(graph, damping, tol) if iterations is None else iterations,
+        )
+        if graph.weighted and graph.vertex_count and not abs(outcome.state["rank"].sum() - 1) < 1e-6:
+            raise InputError(
+                f"{graph.source.name}: some weights are too large or too small to sum and divide by"
+            )
+        converged = bool(outcome.stats["rounds"]) and not outcome.sums["moved"]
+        return Answer({"rank": Column(outcome.state["rank"])}, outcome.stats | {"converged": converged})
+
+    def check(plain: PlainGraph, result: Result) -> None:
+        _verify(plain, result.values, teleport(), damping, tol, iterations)
+
+    return run_job("pagerank", graph, compute, check, lambda result: {}, **options)
+
+
+def _rounds_that_suffice(graph: Graph, damping: float, tol: float) -> int:
+    """Moves shrink by `damping` each round. Past this many rounds, only rounding error is still moving."""
+    smallest_move = math.log(min(tol, 1.0)) - math.log(2 * graph.vertex_count + 2)
+    return 2 + (math.ceil(smallest_move / math.log(damping)) if damping else 0)
+
+
+def _teleport(graph: Graph, personalize: Personalization | None) -> Array | float:
+    if personalize is None:
+        return 1 / max(1, graph.vertex_count)
+    if isinstance(personalize, PathLike):
+        ids, column = read_vertex_values(personalize)
+        weights = as_numpy(column).astype(np.float64)
+    elif hasattr(personalize, "items"):
+        pairs = list(personalize.items())
+        ids, weights = [one for one, _ in pairs], np.array([weight for _, weight in pairs], np.float64)
+    else:
+        ids = [personalize] if isinstance(personalize, str | Integral) else list(dict.fromkeys(personalize))
+        weights = np.ones(len(ids))
+    if not ((weights >= 0).all() and 0 < weights.sum() < np.inf):
+        raise InputError(
+            "personalize needs at least one id, and weights that are finite, at least 0 and not all 0"
+        )
+    return np.bincount(
+        graph.numbers_of(ids, "the personalised id"), weights / weights.sum(), graph.vertex_count
+    )
+
+
+def _verify(
+    plain: PlainGraph,
+    ranks: Array,
+    teleport: Array | float,
+    damping: float,
+    tol: float,
+    iterations: int | None,
+) -> None:
+    count, src, dst, weight = len(ranks), plain.src, plain.dst, plain.weight
+    if weight is None:
+        pairs = np.sort(src.astype(np.int64) * count + dst)
+        src, dst = np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], max(1, count))
+        weight = np.ones(len(src))
+    out_weight = np.bincount(src, weight, count)
+    share = np.divide(weight, out_weight[src], out=np.zeros(len(src)), where=weight > 0)
+
+    def step(before: Array) -> Array:
+        restarting = 1 - damping + damping * before[out_weight == 0].sum()
+        return np.asarray(damping * np.bincount(dst, before[src] * share, count) + restarting * teleport)
+
+    if iterations is None:
+        # The last round moved the ranks by at most 2 tol in all, and each round moves them less.
+        if not (moved := np.abs(step(ranks) - ranks).sum()) <= 2 * tol + 1e-12:
+            raise VerificationError(f"the ranks have not converged: one more round moves them by {moved:.3g}")
+        return
+    expected = np.zeros(count) + teleport
+    for _ in range(iterations):
+        expected = step(expected)
+    plain.require(np.isclose(ranks, expected, rtol=1e-9, atol=1e-300), "a plain iteration gives another rank")

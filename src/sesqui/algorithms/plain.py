@@ -1,0 +1,69 @@
+"""The graph as verifiers see it: read again, and numbered with Arrow and NumPy alone."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from sesqui.graph.graph import Graph
+from sesqui.graph.result import Result
+from sesqui.io.arrow import as_numpy
+from sesqui.io.source import Share
+from sesqui.runtime.arrays import Array
+from sesqui.runtime.errors import VerificationError
+
+
+@dataclass(frozen=True)
+class PlainGraph:
+    """Ends are positions in `ids`. An undirected edge is here in both directions, and a loop once."""
+
+    ids: pa.Array
+    src: Array
+    dst: Array
+    weight: Array | None
+
+    def positions(self, ids: pa.Array | pa.ChunkedArray) -> Array:
+        """Where each id stands, or -1 for a null."""
+        return _positions(ids, self.ids)
+
+    def require(self, holds: Array, fault: str, vertices: Array | None = None) -> None:
+        """`holds` is by vertex, or else beside `vertices`."""
+        if not holds.all():
+            first = int(np.argmin(holds))
+            vertex = self.ids[first if vertices is None else int(vertices[first])].as_py()
+            raise VerificationError(f"the answer is wrong at vertex {vertex!r}: {fault}")
+
+
+def _positions(wanted: Any, ids: pa.Array) -> Array:
+    import pyarrow.compute as pc
+
+    found = pc.index_in(wanted.cast(ids.type), ids).fill_null(-1)
+    return np.asarray(found)
+
+
+def read_plainly(graph: Graph, result: Result) -> PlainGraph:
+    """Also checks that the result has one row for each vertex, in order."""
+    import pyarrow.compute as pc
+
+    ids = result.to_arrow()["id"].combine_chunks()
+    batches = list(graph.source.edges(Share()))
+    columns = [
+        *(batch.src for batch in batches),
+        *(batch.dst for batch in batches),
+        *graph.source.vertices(Share()),
+    ]
+    positions = _positions(pa.chunked_array([column.cast(ids.type) for column in columns], ids.type), ids)
+    if (positions < 0).any() or not np.bincount(positions, minlength=len(ids)).all():
+        raise VerificationError("the answer does not have one row for each vertex")
+    if not pc.all(pc.less(ids[:-1], ids[1:]), min_count=0).as_py():
+        raise VerificationError("the rows of the answer are not in ascending order of id")
+    edges = sum(len(batch.src) for batch in batches)
+    src, dst, weight = positions[:edges], positions[edges : 2 * edges], None
+    if graph.weighted:
+        weight = np.concatenate([np.zeros(0), *(as_numpy(batch.weight) for batch in batches)])
+    if not graph.directed:
+        no_loop = src != dst
+        src, dst = np.append(src, dst[no_loop]), np.append(dst, src[no_loop])
+        weight = None if weight is None else np.append(weight, weight[no_loop])
+    return PlainGraph(ids, src, dst, weight)

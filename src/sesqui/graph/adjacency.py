@@ -1,0 +1,213 @@
+"""Compressed sparse rows, and the parallel sort that builds them.
+
+Edges are first dealt into bins of consecutive rows, each about the size of a core's cache. One thread then
+radix-sorts a bin in place, so no step scatters over the whole array.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from sesqui.graph.edge_list import Chunk
+from sesqui.runtime.arrays import Array, cut_evenly, starts_of
+from sesqui.runtime.jit import kernel
+from sesqui.runtime.primitives import fetch_add, span
+from sesqui.runtime.progress import activity
+from sesqui.runtime.threads import run_tasks
+
+_EDGES_PER_BIN = 1 << 16
+_MOST_BINS = 1 << 11
+_MOST_ROWS_PER_BIN = 1 << 16
+_GROUP_BITS = 4  # A bin starts at a multiple of 16 rows, which keeps the table from row to bin in the cache.
+_MOST_DIGIT_BITS = 12
+_EDGES_PER_CHUNK = 1 << 20
+_LOW_HALF = np.uint64(0xFFFFFFFF)
+
+
+@dataclass(frozen=True)
+class Adjacency:
+    """Row `r` holds `neighbours[offsets[r]:offsets[r + 1]]`, in ascending order."""
+
+    offsets: Array
+    neighbours: Array
+    weights: Array | None
+
+    @property
+    def rows(self) -> int:
+        return len(self.offsets) - 1
+
+    def degrees(self) -> Array:
+        return np.diff(self.offsets)
+
+    def row_ranges(self, pieces: int) -> list[tuple[int, int]]:
+        """At most `pieces` ranges of rows, with about as many edges each."""
+        return list(pairwise(cut_evenly(self.offsets, pieces).tolist()))
+
+    def chunk(self, start: int, stop: int) -> Chunk:
+        """The edges of some rows, from row to neighbour."""
+        edges = slice(self.offsets[start], self.offsets[stop])
+        rows = np.repeat(np.arange(start, stop, dtype=np.uint32), np.diff(self.offsets[start : stop + 1]))
+        return Chunk(rows, self.neighbours[edges], None if self.weights is None else self.weights[edges])
+
+    def chunk_makers(self) -> list[Callable[[], Chunk]]:
+        pieces = len(self.neighbours) // _EDGES_PER_CHUNK + 1
+        return [partial(self.chunk, *rows) for rows in self.row_ranges(pieces)]
+
+
+def copy_weight(source: Array | None, source_at: Any, target: Any, target_at: Any) -> None:
+    if source is not None:
+        target[target_at] = source[source_at]
+
+
+@kernel
+def _deal(
+    chunk: Chunk, bin_of_group: Array, filled: Array, cursors: Array, dealt: tuple[Array, Array, Array | None]
+) -> None:
+    low_rows, neighbours, weights = dealt
+    for edge in span(0, len(chunk.src)):
+        cursors[bin_of_group[chunk.src[edge] >> _GROUP_BITS]] += np.uint64(1)
+    for bin_index in range(len(cursors)):
+        cursors[bin_index] = fetch_add(filled, bin_index, cursors[bin_index])
+    for edge in span(0, len(chunk.src)):
+        row = chunk.src[edge]
+        bin_index = bin_of_group[row >> _GROUP_BITS]
+        at = cursors[bin_index]
+        cursors[bin_index] = at + np.uint64(1)
+        low_rows[at] = row
+        neighbours[at] = chunk.dst[edge]
+        copy_weight(chunk.weight, edge, weights, at)
+
+
+def _digit(key: Any, place: int, digit_bits: int) -> np.uint64:
+    """Where `counts` holds the key's digit at this place."""
+    digit = (key >> np.uint64(32 + place * digit_bits)) & np.uint64((1 << digit_bits) - 1)
+    return np.uint64(digit + np.uint64(place << digit_bits))
+
+
+@kernel
+def _sort_bin(
+    first_row: int,
+    dealt: tuple[Array, Array, Array | None],
+    sorted_weights: Array | None,
+    row_cursors: Array,
+    keys: Array,
+    spare: Array,
+    counts: Array,
+    digit_bits: int,
+) -> None:
+    """Sort by neighbour, a digit at a time, and last by row. A key is a neighbour and where its edge was."""
+    low_rows, neighbours, weights = dealt
+    for at in span(0, len(keys)):
+        keys[at] = np.uint64(neighbours[at]) << np.uint64(32) | at
+    for place in range(len(counts) >> digit_bits):
+        for at in span(0, len(keys)):
+            counts[_digit(keys[at], place, digit_bits)] += np.uint32(1)
+        start = 0
+        for digit in span(place << digit_bits, place + 1 << digit_bits):
+            counts[digit], start = start, start + counts[digit]
+        for at in span(0, len(keys)):
+            digit = _digit(keys[at], place, digit_bits)
+            spare[counts[digit]] = keys[at]
+            counts[digit] += np.uint32(1)
+        keys, spare = spare, keys
+    for at in span(0, len(keys)):
+        was_at = keys[at] & _LOW_HALF
+        row = np.uint16(low_rows[was_at] - first_row)
+        position = row_cursors[row]
+        row_cursors[row] = position + np.uint32(1)
+        neighbours[position] = keys[at] >> np.uint64(32)
+        copy_weight(weights, was_at, sorted_weights, position)
+
+
+@kernel
+def _drop_repeats(neighbours: Array, degrees: Array) -> int:
+    """Close up the rows of a bin, lower their degrees, and return how many edges are left."""
+    kept = start = 0
+    for row in range(len(degrees)):
+        first, previous = kept, -1
+        for at in span(start, start + degrees[row]):
+            neighbour = neighbours[at]
+            neighbours[np.uint64(kept)] = neighbour
+            kept += neighbour != previous
+            previous = neighbour
+        start += degrees[row]
+        degrees[row] = kept - first
+    return kept
+
+
+def _bin_bounds(offsets: Array) -> Array:
+    rows = len(offsets) - 1
+    by_edges = cut_evenly(offsets, min(offsets[-1] // _EDGES_PER_BIN + 1, _MOST_BINS))
+    aligned = by_edges >> _GROUP_BITS << _GROUP_BITS
+    return np.unique(np.concatenate((aligned, np.arange(0, rows, _MOST_ROWS_PER_BIN), [rows])))
+
+
+def build_adjacency(
+    makers: Sequence[Callable[[], Sequence[Chunk]]],
+    degrees: Array,
+    weight_type: np.dtype[Any] | None,
+    drop_repeats: bool,
+) -> Adjacency:
+    """Sort edges into rows by their `src`. `degrees` must count them exactly.
+
+    Each maker yields its chunks on a thread, so that only a few exist at a time.
+    """
+    offsets = starts_of(degrees)
+    bounds = _bin_bounds(offsets)
+    bin_starts = offsets[bounds]
+    groups = np.diff(-(-bounds >> _GROUP_BITS))
+    bin_of_group = np.repeat(np.arange(len(groups), dtype=np.uint32), groups)
+    low_rows, neighbours = np.empty(offsets[-1], np.uint16), np.empty(offsets[-1], np.uint32)
+    weights = None if weight_type is None else np.empty(offsets[-1], weight_type)
+    filled = bin_starts.astype(np.uint64)
+    index_bits = max(1, (len(degrees) - 1).bit_length())
+    places = -(-index_bits // _MOST_DIGIT_BITS)
+    digit_bits = -(-index_bits // places)
+    degrees = degrees.copy()
+
+    def deal(maker: Callable[[], Sequence[Chunk]]) -> None:
+        for chunk in maker():
+            if chunk.weight is not None:
+                chunk = chunk._replace(weight=chunk.weight.astype(weight_type, copy=False))
+            _deal(
+                chunk, bin_of_group, filled, np.zeros(len(groups), np.uint64), (low_rows, neighbours, weights)
+            )
+            progress.done += len(chunk.src)
+
+    def sort(rows: tuple[int, int]) -> int:
+        start, stop = offsets[rows[0]], offsets[rows[1]]
+        in_bin = None if weights is None else weights[start:stop]
+        dealt = low_rows[start:stop], neighbours[start:stop], None if in_bin is None else in_bin.copy()
+        row_cursors = (offsets[slice(*rows)] - start).astype(np.uint32)
+        keys, spare = np.empty((2, stop - start), np.uint64)
+        counts = np.zeros(places << digit_bits, np.uint32)
+        _sort_bin(rows[0], dealt, in_bin, row_cursors, keys, spare, counts, digit_bits)
+        progress.done += stop - start
+        return _drop_repeats(dealt[1], degrees[slice(*rows)]) if drop_repeats else int(stop - start)
+
+    with activity("Sorting edges", 2 * len(neighbours)) as progress:
+        run_tasks(deal, makers)
+        kept = run_tasks(sort, list(pairwise(bounds.tolist())))
+    if sum(kept) == len(neighbours):
+        return Adjacency(offsets, neighbours, weights)
+    offsets = starts_of(degrees)
+    for was_at, start, count in zip(bin_starts, offsets[bounds], kept, strict=False):
+        neighbours[start : start + count] = neighbours[was_at : was_at + count]
+    neighbours.resize(offsets[-1], refcheck=False)
+    return Adjacency(offsets, neighbours, weights)
+
+
+def turned(chunk: Chunk) -> Chunk:
+    return Chunk(chunk.dst, chunk.src, chunk.weight)
+
+
+def turned_without_loops(chunk: Chunk) -> Chunk:
+    """The other direction of undirected edges: a loop has only one."""
+    keep = chunk.src != chunk.dst
+    if keep.all():
+        return turned(chunk)
+    return Chunk(chunk.dst[keep], chunk.src[keep], None if chunk.weight is None else chunk.weight[keep])

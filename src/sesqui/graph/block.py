@@ -1,0 +1,136 @@
+"""A set of directed edges on one shard, and its layouts. Each layout is built when it is first needed."""
+
+from collections.abc import Callable
+from functools import cached_property, partial
+from typing import NamedTuple
+
+import numpy as np
+
+from sesqui.graph.adjacency import Adjacency, build_adjacency, turned, turned_without_loops
+from sesqui.graph.edge_list import Chunk, count_ends, count_loops
+from sesqui.graph.tiles import Tiles, build_tiles
+from sesqui.runtime.arrays import Array
+from sesqui.runtime.bitmaps import bitmap_of
+from sesqui.runtime.bulk import take
+from sesqui.runtime.jit import kernel
+from sesqui.runtime.primitives import span
+from sesqui.runtime.progress import Stopwatch
+from sesqui.runtime.threads import run_ranges
+
+
+class FirstSources(NamedTuple):
+    """Each target's lowest source, which in degree order is its greatest hub. Most pulls look no further."""
+
+    source: Array
+    """The vertex itself where it has no in-edge."""
+    targets: Array
+    """A bitmap of the vertices that have one."""
+    target_count: int
+
+
+class EdgeBlock:
+    def __init__(self, by_source: Adjacency, symmetric: bool, stopwatch: Stopwatch) -> None:
+        self.by_source = by_source
+        self.symmetric = symmetric
+        self._stopwatch = stopwatch
+
+    def __len__(self) -> int:
+        return len(self.by_source.neighbours)
+
+    @cached_property
+    def by_target(self) -> Adjacency:
+        if self.symmetric:
+            return self.by_source
+        with self._stopwatch.phase("build"):
+            return self._rebuilt(lambda chunk: [turned(chunk)], self.in_degrees)
+
+    @property
+    def has_by_target(self) -> bool:
+        return self.symmetric or "by_target" in vars(self)
+
+    @cached_property
+    def tiles(self) -> Tiles:
+        with self._stopwatch.phase("build"):
+            return build_tiles(self.by_source)
+
+    @cached_property
+    def first_sources(self) -> FirstSources:
+        offsets, neighbours = self.by_target.offsets, self.by_target.neighbours
+        with self._stopwatch.phase("build"):
+            is_target = offsets[1:] > offsets[:-1]
+            source = np.arange(len(is_target), dtype=np.uint32)
+            source[is_target] = take(neighbours, offsets[:-1][is_target])
+            return FirstSources(source, bitmap_of(is_target), int(np.count_nonzero(is_target)))
+
+    @cached_property
+    def out_degrees(self) -> Array:
+        return self.by_source.degrees()
+
+    @cached_property
+    def in_degrees(self) -> Array:
+        if self.symmetric:
+            return self.out_degrees
+        neighbours = self.by_source.neighbours
+        return count_ends(np.array_split(neighbours, len(neighbours) // (1 << 22) + 1), self.by_source.rows)
+
+    @cached_property
+    def out_weights(self) -> Array:
+        """The float64 sum of each vertex's out-edges."""
+        rows = self.by_source
+        if rows.weights is None:
+            return self.out_degrees.astype(np.float64)
+        sums = np.zeros(rows.rows)
+        with self._stopwatch.phase("build"):
+            run_ranges(
+                _sum_rows, rows.row_ranges(len(self) // (1 << 22) + 1), rows.offsets, rows.weights, sums
+            )
+        return sums
+
+    @cached_property
+    def lightest_edge(self) -> tuple[float, int, int] | None:
+        """Its weight, source and target; None if there are no weights."""
+        rows = self.by_source
+        if rows.weights is None or not len(self):
+            return None
+        edge = int(np.argmin(rows.weights))
+        source = int(np.searchsorted(rows.offsets, edge, "right")) - 1
+        return rows.weights[edge].item(), source, int(rows.neighbours[edge])
+
+    @cached_property
+    def reversed(self) -> "EdgeBlock":
+        """The same edges, each from its target to its source."""
+        if self.symmetric:
+            return self
+        block = EdgeBlock(self.by_target, False, self._stopwatch)
+        block.by_target = self.by_source
+        return block
+
+    @cached_property
+    def both_ways(self) -> "EdgeBlock":
+        """Every edge, and every edge but a loop in reverse too."""
+        if self.symmetric:
+            return self
+        with self._stopwatch.phase("build"):
+            degrees = self.out_degrees + self.in_degrees - self.loops()
+            rows = self._rebuilt(lambda chunk: [chunk, turned_without_loops(chunk)], degrees)
+            return EdgeBlock(rows, True, self._stopwatch)
+
+    def loops(self) -> Array:
+        """How many edges lead from each vertex to itself."""
+        return count_loops((make() for make in self.by_source.chunk_makers()), self.by_source.rows)
+
+    def _rebuilt(self, change: Callable[[Chunk], list[Chunk]], degrees: Array) -> Adjacency:
+        makers = [partial(lambda make: change(make()), make) for make in self.by_source.chunk_makers()]
+        weights = self.by_source.weights
+        return build_adjacency(
+            makers, degrees, None if weights is None else weights.dtype, drop_repeats=False
+        )
+
+
+@kernel
+def _sum_rows(start: int, stop: int, offsets: Array, weights: Array, sums: Array) -> None:
+    for row in range(start, stop):
+        total = 0.0
+        for edge in span(offsets[row], offsets[row + 1]):
+            total += weights[edge]
+        sums[row] = total

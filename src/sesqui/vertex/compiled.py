@@ -1,0 +1,73 @@
+"""A program compiled into the engine's kernels."""
+
+from collections.abc import Callable
+from typing import Any
+
+from sesqui.runtime.jit import digest, names_reached
+from sesqui.runtime.primitives import row_view
+from sesqui.vertex import dense, sparse
+from sesqui.vertex.program import ANY, Program
+
+
+def _pass_on(message: Any, weight: float, run: Any) -> Any:
+    return message
+
+
+def _never(v: Any, run: Any) -> bool:
+    return False
+
+
+def _as_apply(init: Callable[[Any, Any], Any]) -> Callable[[Any, Any, Any], Any]:
+    return lambda v, total, run: init(v, run)
+
+
+def _vertex_functions(program: Program) -> dict[str, Callable[..., Any]]:
+    return {
+        "init": program.init or _never,
+        "scatter": program.scatter,
+        "apply": program.apply,
+        "settled": program.settled or _never,
+        "priority": program.priority or _never,
+    }
+
+
+def names_used(program: Program) -> set[str]:
+    """Every name that the program could read from a vertex."""
+    return names_reached(tuple(_vertex_functions(program).values()))
+
+
+class Kernels:
+    """Each is compiled, or loaded from disk, only if a run calls it."""
+
+    def __init__(self, bindings: dict[str, Any]) -> None:
+        self.run_rounds = sparse.run_rounds.bind(bindings)
+        self.list_frontier = sparse.list_frontier.bind(bindings)
+        self.pull = dense.pull.bind(bindings)
+        self.sweep_active = dense.sweep_active.bind(bindings)
+        self.sweep_all = dense.sweep_all.bind(bindings)
+        self.apply_all = dense.apply_all.bind(bindings)
+        self.apply_touched = dense.apply_touched.bind(bindings)
+        starting = bindings | {"apply": _as_apply(bindings["init"])}
+        self.init_all = dense.apply_all.bind(starting)
+        self.init_touched = dense.apply_touched.bind(starting)
+
+
+_by_digest: dict[str, Kernels] = {}
+
+
+def kernels_of(program: Program, fields: tuple[str, ...]) -> Kernels:
+    """`fields` names the columns that a vertex has, the state first."""
+    bindings = {
+        **_vertex_functions(program),
+        "vertex_at": row_view(fields, len(program.state)),
+        "gather": program.gather or _pass_on,
+        "combine": program.combine.function,
+        "any_will_do": program.combine is ANY,
+        "monotone": program.monotone,
+        "prioritised": program.priority is not None,
+        "settles": program.settled is not None,
+    }
+    key = digest(tuple(bindings.items()))
+    if key not in _by_digest:
+        _by_digest[key] = Kernels(bindings)
+    return _by_digest[key]

@@ -1,0 +1,160 @@
+"""Kernels for rounds in which much of the graph is active. Each takes a range of vertices that starts a word."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sesqui.graph.tiles import WINDOW, WINDOW_BITS, Tiles
+from sesqui.runtime.arrays import Array
+from sesqui.runtime.bitmaps import has_bit, mask_of
+from sesqui.runtime.jit import kernel
+from sesqui.runtime.primitives import load, on_stack, prefetch, span, store, trailing_zeros
+from sesqui.vertex.steps import (
+    ANY_WILL_DO,
+    PRIORITISED,
+    Inbox,
+    Rows,
+    apply,
+    apply_total,
+    can_matter,
+    combine,
+    contribution,
+    degree_of,
+    deliver,
+    scatter,
+    vertex_at,
+)
+
+_ONE = np.uint64(1)
+
+
+class DenseFrontier(NamedTuple):
+    active: Array
+    """A bitmap."""
+    messages: Array
+    """By vertex; set only for the active ones."""
+
+
+def lowest_vertex(word_index: Any, word: Any) -> np.uint64:
+    return np.uint64(word_index << np.uint64(6) | np.uint64(trailing_zeros(word)))
+
+
+def _offer(inbox: Inbox, target: Any, value: Any) -> None:
+    if can_matter(inbox, target, value):
+        deliver(inbox, target, value)
+
+
+@kernel
+def pull(
+    start: int,
+    stop: int,
+    rows: Rows,
+    first: tuple[Array, Array],
+    frontier: DenseFrontier,
+    inbox: Inbox,
+    runs: Array,
+) -> None:
+    """Each open vertex looks among its sources for active ones, and stops at the first if any will do."""
+    run = on_stack(runs[0])
+    first_sources, targets = first
+    for word_index in span(start >> 6, stop + 63 >> 6):
+        seeking = inbox.open[word_index] & targets[word_index]
+        if ANY_WILL_DO:
+            found, word = np.uint64(0), seeking
+            while word:
+                target = lowest_vertex(word_index, word)
+                word &= word - _ONE
+                found |= mask_of(target) * np.uint64(has_bit(frontier.active, first_sources[target]))
+            inbox.touched[word_index] |= found
+            word = seeking = seeking & ~found
+            while word:
+                prefetch(rows.neighbours, rows.offsets[lowest_vertex(word_index, word)])
+                word &= word - _ONE
+            while found:
+                target = lowest_vertex(word_index, found)
+                found &= found - _ONE
+                message = load(frontier.messages, first_sources[target])
+                value = contribution(message, rows.weights, rows.offsets[target], inbox.totals, run)
+                store(inbox.totals, target, value)
+        while seeking:
+            target = lowest_vertex(word_index, seeking)
+            seeking &= seeking - _ONE
+            for edge in span(rows.offsets[target] + ANY_WILL_DO, rows.offsets[target + _ONE]):
+                source = rows.neighbours[edge]
+                if has_bit(frontier.active, source):
+                    message = load(frontier.messages, source)
+                    _offer(inbox, target, contribution(message, rows.weights, edge, inbox.totals, run))
+                    if ANY_WILL_DO:
+                        break
+
+
+def _ends(edge: Any) -> tuple[np.uint64, np.uint64]:
+    return np.uint64(edge) >> np.uint64(WINDOW_BITS), np.uint64(edge) & np.uint64(WINDOW - 1)
+
+
+@kernel
+def sweep_active(band: int, tiles: Tiles, frontier: DenseFrontier, inbox: Inbox, runs: Array) -> None:
+    """Deliver along those edges of a band whose source is active."""
+    run = on_stack(runs[0])
+    first_target = np.uint64(tiles.band_targets[band])
+    for tile in range(tiles.band_tiles[band], tiles.band_tiles[band + 1]):
+        first_source = np.uint64(tiles.tile_sources[tile])
+        for edge in span(tiles.tile_edges[tile], tiles.tile_edges[tile + 1]):
+            source, target = _ends(tiles.edges[edge])
+            if has_bit(frontier.active, first_source + source):
+                message = load(frontier.messages, first_source + source)
+                _offer(
+                    inbox,
+                    first_target + target,
+                    contribution(message, tiles.weights, edge, inbox.totals, run),
+                )
+
+
+@kernel
+def sweep_all(band: int, tiles: Tiles, messages: Array, totals: Array, runs: Array) -> None:
+    """Combine along every edge of a band. `totals` starts at the band's first target."""
+    run = on_stack(runs[0])
+    for tile in range(tiles.band_tiles[band], tiles.band_tiles[band + 1]):
+        window = messages[tiles.tile_sources[tile] :]
+        for edge in span(tiles.tile_edges[tile], tiles.tile_edges[tile + 1]):
+            source, target = _ends(tiles.edges[edge])
+            value = contribution(load(window, source), tiles.weights, edge, totals, run)
+            store(totals, target, combine(load(totals, target), value))
+
+
+@kernel
+def apply_all(start: int, stop: int, columns: Any, totals: Array, messages: Array, runs: Array) -> None:
+    """Apply and scatter on every vertex. `totals` starts at vertex `start`."""
+    run = on_stack(runs[0])
+    for index in span(start, stop):
+        vertex = vertex_at(columns, index)
+        apply(vertex, load(totals, index - np.uint64(start)), run)
+        store(messages, index, scatter(vertex, run))
+    runs[0] = run
+
+
+@kernel
+def apply_touched(
+    start: int, stop: int, columns: Any, offsets: Array, inbox: Inbox, frontier: DenseFrontier, runs: Array
+) -> tuple[int, int, int]:
+    """Apply the totals and fill the next frontier. Returns its vertices and edges, and how many have settled."""
+    run = on_stack(runs[0])
+    vertices = edges = newly_settled = 0
+    for word_index in span(start >> 6, stop + 63 >> 6):
+        word, active = inbox.touched[word_index], np.uint64(0)
+        inbox.touched[word_index] = 0
+        while word:
+            index = lowest_vertex(word_index, word)
+            word &= word - _ONE
+            vertex = vertex_at(columns, index)
+            is_active, has_settled = apply_total(vertex, index, inbox, run)
+            newly_settled += has_settled
+            if is_active:
+                active |= mask_of(index)
+                vertices += 1
+                edges += degree_of(offsets, index)
+                if not PRIORITISED:
+                    store(frontier.messages, index, scatter(vertex, run))
+        frontier.active[word_index] = active
+    runs[0] = run
+    return vertices, edges, newly_settled

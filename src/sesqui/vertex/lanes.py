@@ -1,0 +1,89 @@
+"""The lists of a sparse round, kept per lane. A lane is the vertices that one thread may write.
+
+Vertices are dealt to lanes in stripes. Each lane has a region of every list, as long as it has vertices, and a row
+of counters. The last row of counters stands for all other ranks.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sesqui.runtime.arrays import Array, starts_of
+from sesqui.runtime.primitives import store
+from sesqui.vertex.steps import degree_of
+
+MOST_LANES = 64
+OUTBOX = 1 << 13
+
+# Counters. Those that other threads poll during a push have a cache line of their own.
+ACTIVE, ACTIVE_EDGES, TOUCHED, SETTLED, WAITING, WAITING_EDGES, UNFINISHED = range(7)
+CLAIMED = 16
+COUNTERS = 32
+
+
+class Lanes(NamedTuple):
+    stripe_bits: int
+    lane_of_stripe: Array
+    starts: Array
+    counters: Array
+    active: Array
+    messages: Array
+    """Beside `active`."""
+    touched: Array
+
+
+class Outboxes(NamedTuple):
+    """Per thread, contributions on their way: first as found, in row 0, then sorted by lane, in row 1."""
+
+    targets: Array
+    values: Array
+    lane_ends: Array
+    positions: Array
+    """How far each thread has come in the frontier."""
+
+
+def new_lanes(count: int, size: int, has_locality: bool, message_type: np.dtype[Any]) -> Lanes:
+    # Wide stripes keep neighbours on one core; narrow ones spread the hubs of a graph in degree order.
+    stripe_bits = max(9, (size // (16 * count)).bit_length() - 1 if has_locality else size.bit_length() - 14)
+    lane_of_stripe = (np.arange((size >> stripe_bits) + 1) % count).astype(np.uint8)
+    starts = starts_of(np.bincount(lane_of_stripe, minlength=count) << stripe_bits)
+    active, touched = np.empty(starts[-1], np.uint32), np.empty(starts[-1] + 1, np.uint32)
+    counters = np.zeros((count + 1, COUNTERS), np.int64)
+    return Lanes(
+        stripe_bits, lane_of_stripe, starts, counters, active, np.empty(starts[-1], message_type), touched
+    )
+
+
+def new_outboxes(count: int, total_type: np.dtype[Any]) -> Outboxes:
+    return Outboxes(
+        np.empty((count, 2, OUTBOX), np.uint32),
+        np.empty((count, 2, OUTBOX), total_type),
+        np.zeros((count, count + 16), np.int64),
+        np.zeros((count, 16), np.int64),
+    )
+
+
+# The rest is for kernels.
+
+
+def lane_count(lanes: Lanes) -> int:
+    return len(lanes.starts) - 1
+
+
+def lane_of(lanes: Lanes, index: Any) -> Any:
+    return lanes.lane_of_stripe[np.uint64(index) >> np.uint64(lanes.stripe_bits)]
+
+
+def counter_sum(lanes: Lanes, counter: int) -> int:
+    total = 0
+    for lane in range(len(lanes.counters)):
+        total += lanes.counters[lane, counter]
+    return total
+
+
+def activate(lanes: Lanes, lane: Any, index: Any, message: Any, offsets: Array) -> None:
+    at = np.uint64(lanes.starts[lane] + lanes.counters[lane, ACTIVE])
+    lanes.active[at] = index
+    store(lanes.messages, at, message)
+    lanes.counters[lane, ACTIVE] += 1
+    lanes.counters[lane, ACTIVE_EDGES] += degree_of(offsets, index)

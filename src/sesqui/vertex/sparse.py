@@ -1,0 +1,251 @@
+"""Rounds that push from a listed frontier. They loop inside one kernel, since a road map has thousands.
+
+A push only reads vertices: it puts the contributions that can matter into its thread's outbox. The threads then
+meet, and each combines and applies what is for its own lanes. So any combiner works, without atomics.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sesqui.runtime.arrays import Array
+from sesqui.runtime.bitmaps import clear_bit, set_bit
+from sesqui.runtime.jit import kernel
+from sesqui.runtime.primitives import fetch_add, load, on_stack, prefetch, span, store
+from sesqui.runtime.team import meet
+from sesqui.vertex.buckets import Waiting, bucket_scale, fill_buckets, last_bucket_taken, release, wait
+from sesqui.vertex.dense import DenseFrontier, lowest_vertex
+from sesqui.vertex.lanes import (
+    ACTIVE,
+    ACTIVE_EDGES,
+    CLAIMED,
+    OUTBOX,
+    SETTLED,
+    TOUCHED,
+    UNFINISHED,
+    Lanes,
+    Outboxes,
+    activate,
+    counter_sum,
+    lane_count,
+    lane_of,
+)
+from sesqui.vertex.steps import (
+    PRIORITISED,
+    Inbox,
+    Rows,
+    apply_total,
+    can_matter,
+    contribution,
+    deliver,
+    scatter,
+    vertex_at,
+)
+
+PUSH, APPLY, FILL_BUCKETS, RELEASE = range(4)
+_AHEAD = 8
+_WORK_PER_CALL = 1 << 26  # Then Python gets to see Ctrl-C.
+_WORK_PER_ROUND = 64
+_SMALL_ROUNDS_IN_A_ROW = 64
+
+
+class Orders(NamedTuple):
+    """What one call does. It loops only if it is given every stage."""
+
+    team: int
+    first_stage: int
+    last_stage: int
+    most_rounds: int
+    least_edges: int
+    """Return after many rounds in a row with fewer."""
+    most_edges: int
+    """Return before a round with more."""
+
+
+def _push(
+    thread: int, rows: Rows, lanes: Lanes, outboxes: Outboxes, inbox: Inbox, run: Any
+) -> tuple[int, bool]:
+    """Push until the outbox is full or no lane has work left, the thread's own lane first."""
+    targets, values = outboxes.targets[thread, 0], outboxes.values[thread, 0]
+    position = outboxes.positions[thread]
+    lanes_done, at, stop, edges_done = position[0], position[1], position[2], position[3]
+    filled = 0
+    while filled < OUTBOX // 2 and lanes_done < lane_count(lanes):
+        if at == stop:
+            lane = (thread + lanes_done) % lane_count(lanes)
+            count = lanes.counters[lane, ACTIVE]
+            claim = max(1, min(256, count * 2048 // (lanes.counters[lane, ACTIVE_EDGES] + 1)))
+            claimed = fetch_add(lanes.counters[lane], CLAIMED, claim) if count else 0
+            at, stop = (
+                lanes.starts[lane] + min(claimed, count),
+                lanes.starts[lane] + min(claimed + claim, count),
+            )
+            lanes_done += at == stop
+            continue
+        prefetch(rows.offsets, lanes.active[np.uint64(min(at + 2 * _AHEAD, stop - 1))])
+        prefetch(rows.neighbours, rows.offsets[lanes.active[np.uint64(min(at + _AHEAD, stop - 1))]])
+        source, message = np.uint64(lanes.active[np.uint64(at)]), load(lanes.messages, at)
+        first, last = rows.offsets[source] + edges_done, rows.offsets[source + np.uint64(1)]
+        end = min(last, first + OUTBOX - filled)
+        for edge in span(first, end):
+            target, value = rows.neighbours[edge], contribution(message, rows.weights, edge, values, run)
+            targets[np.uint64(filled)] = target
+            store(values, filled, value)
+            filled += can_matter(inbox, target, value)  # No branch, so that the cache misses overlap.
+        edges_done = 0 if end == last else edges_done + end - first
+        at += end == last
+    is_finished = lanes_done == lane_count(lanes)
+    position[0], position[1], position[2], position[3] = (
+        0 if is_finished else lanes_done,
+        at,
+        stop,
+        edges_done,
+    )
+    return filled, is_finished
+
+
+def _sort_by_lane(thread: int, filled: int, lanes: Lanes, outboxes: Outboxes) -> None:
+    targets, values, ends = outboxes.targets[thread], outboxes.values[thread], outboxes.lane_ends[thread]
+    for lane in range(lane_count(lanes) + 2):
+        ends[lane] = 0
+    for at in span(0, filled):
+        ends[np.uint64(lane_of(lanes, targets[0, at]) + 2)] += 1
+    for lane in range(lane_count(lanes)):
+        ends[lane + 2] += ends[lane + 1]
+    for at in span(0, filled):
+        cursor = np.uint64(lane_of(lanes, targets[0, at]) + 1)
+        place = np.uint64(ends[cursor])
+        ends[cursor] += 1
+        targets[1, place] = targets[0, at]
+        store(values[1], place, load(values[0], at))
+
+
+def _collect(lane: int, team: int, lanes: Lanes, outboxes: Outboxes, inbox: Inbox) -> None:
+    touched = lanes.starts[lane] + lanes.counters[lane, TOUCHED]
+    for thread in range(team):
+        targets, values = outboxes.targets[thread, 1], outboxes.values[thread, 1]
+        for at in span(outboxes.lane_ends[thread, lane], outboxes.lane_ends[thread, lane + 1]):
+            if deliver(inbox, targets[at], load(values, at)):
+                lanes.touched[np.uint64(touched)] = targets[at]
+                touched += 1
+    lanes.counters[lane, TOUCHED] = touched - lanes.starts[lane]
+
+
+def _apply(
+    lane: int,
+    masters: int,
+    columns: Any,
+    offsets: Array,
+    lanes: Lanes,
+    waiting: Waiting,
+    inbox: Inbox,
+    run: Any,
+) -> None:
+    counters = lanes.counters[lane]
+    start, stop = lanes.starts[lane], lanes.starts[lane] + counters[TOUCHED]
+    counters[ACTIVE] = counters[ACTIVE_EDGES] = counters[TOUCHED] = counters[CLAIMED] = 0
+    for at in span(start, stop):
+        index = lanes.touched[at]
+        clear_bit(inbox.touched, index)
+        if index >= masters:
+            continue
+        vertex = vertex_at(columns, index)
+        is_active, has_settled = apply_total(vertex, index, inbox, run)
+        counters[SETTLED] += has_settled
+        if is_active and PRIORITISED:
+            wait(waiting, lanes, lane, index, vertex, offsets, run)
+        elif is_active:
+            activate(lanes, lane, index, scatter(vertex, run), offsets)
+
+
+@kernel
+def run_rounds(
+    thread: int,
+    orders: Orders,
+    barrier: Array,
+    masters: int,
+    columns: Any,
+    rows: Rows,
+    lanes: Lanes,
+    outboxes: Outboxes,
+    waiting: Waiting,
+    inbox: Inbox,
+    runs: Array,
+) -> tuple[int, int]:
+    """One thread of a team. Returns how many rounds it began, and how many edges they pushed."""
+    run, team = on_stack(runs[thread]), orders.team
+    own_lanes = range(thread, lane_count(lanes), team)
+    stage, rounds, pushed, small_rounds = orders.first_stage, 0, 0, 0
+    lowest, first_step, budget = bucket_scale(waiting, lanes) if PRIORITISED else (0.0, 0, 0)
+    edges = counter_sum(lanes, ACTIVE_EDGES)
+    if not meet(barrier, team):
+        return rounds, pushed
+    while True:
+        if stage == PUSH:
+            filled, is_finished = _push(thread, rows, lanes, outboxes, inbox, run)
+            _sort_by_lane(thread, filled, lanes, outboxes)
+            lanes.counters[thread, UNFINISHED] = not is_finished
+            if not meet(barrier, team):
+                break
+            for lane in own_lanes:
+                _collect(lane, team, lanes, outboxes, inbox)
+            if counter_sum(lanes, UNFINISHED):
+                if not meet(barrier, team):
+                    break
+                continue
+            rounds += 1
+            pushed += edges
+            run.round += 1
+        else:
+            for lane in own_lanes:
+                if stage == APPLY:
+                    _apply(lane, masters, columns, rows.offsets, lanes, waiting, inbox, run)
+                elif PRIORITISED and stage == FILL_BUCKETS:
+                    fill_buckets(waiting, lanes, lane, lowest, first_step)
+                elif PRIORITISED:
+                    cut = lowest, first_step, last_bucket_taken(waiting, budget)
+                    release(waiting, lanes, lane, cut, columns, rows.offsets, run)
+            if not meet(barrier, team):
+                break
+            if PRIORITISED and stage == APPLY:
+                lowest, first_step, budget = bucket_scale(waiting, lanes)
+        if stage != orders.last_stage:
+            stage += 1
+            continue
+        stage, edges = PUSH, counter_sum(lanes, ACTIVE_EDGES)
+        small_rounds = small_rounds + 1 if edges < orders.least_edges else 0
+        if rounds >= orders.most_rounds or edges > orders.most_edges or not counter_sum(lanes, ACTIVE):
+            break
+        if small_rounds > _SMALL_ROUNDS_IN_A_ROW or pushed + rounds * _WORK_PER_ROUND > _WORK_PER_CALL:
+            break
+    runs[thread] = run
+    return rounds, pushed
+
+
+@kernel
+def list_frontier(
+    lane: int,
+    frontier: DenseFrontier,
+    columns: Any,
+    offsets: Array,
+    lanes: Lanes,
+    waiting: Waiting,
+    runs: Array,
+) -> None:
+    lanes.counters[lane, ACTIVE] = lanes.counters[lane, ACTIVE_EDGES] = lanes.counters[lane, CLAIMED] = 0
+    for word_index in span(0, len(frontier.active)):
+        word = frontier.active[word_index]
+        while word and lane_of(lanes, word_index << np.uint64(6)) == lane:
+            index = lowest_vertex(word_index, word)
+            word &= word - np.uint64(1)
+            if PRIORITISED:
+                wait(waiting, lanes, lane, index, vertex_at(columns, index), offsets, runs[0])
+            else:
+                activate(lanes, lane, index, load(frontier.messages, index), offsets)
+
+
+@kernel
+def mark_frontier(lane: int, lanes: Lanes, frontier: DenseFrontier) -> None:
+    for at in span(lanes.starts[lane], lanes.starts[lane] + lanes.counters[lane, ACTIVE]):
+        set_bit(frontier.active, lanes.active[at])
+        store(frontier.messages, lanes.active[at], load(lanes.messages, at))
