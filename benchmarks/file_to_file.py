@@ -33,8 +33,7 @@ def report(graph: SuiteGraph, kernels: Sequence[str], settings: Settings) -> Non
             )
             processes.run(commands[0], threads)  # Fills the compile cache, and the page cache for both.
             turns = [
-                [processes.run(command, threads) for command in commands]
-                for _ in range(1 if settings.quick else 3)
+                [processes.run(command, threads) for command in commands] for _ in range(1 if settings.quick else 3)
             ]
             compare(mine, theirs, kernel)
         times = [median(run.seconds for run in runs) for runs in zip(*turns, strict=True)]

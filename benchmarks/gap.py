@@ -71,9 +71,7 @@ class Gap:
 
         def convert() -> tuple[float, int]:
             partial = target.with_suffix(".partial")
-            finished = self._run(
-                "converter", "-swf" if weighted else "-sf", graph.text(weighted), "-b", partial
-            )
+            finished = self._run("converter", "-swf" if weighted else "-sf", graph.text(weighted), "-b", partial)
             partial.replace(target)
             return _figures("Build Time", finished.output)[0], finished.peak_bytes
 

@@ -15,7 +15,6 @@ from benchmarks import processes, with_scipy
 from benchmarks.kernels import Kernel, Measurement
 from benchmarks.suite import Settings, SuiteGraph
 from sesqui.runtime.arrays import Array
-from sesqui.runtime.threads import use_threads
 
 R = TypeVar("R")
 
@@ -36,7 +35,7 @@ class _Library(ABC):
     settings: Settings
 
     @abstractmethod
-    def build(self, vertices: int, *edges: Array) -> Any: ...
+    def build(self, vertices: int, src: Array, dst: Array, weight: Array | None = None) -> Any: ...
 
     @abstractmethod
     def solve(self, kernel: Kernel, built: Any, *roots: int) -> Array: ...
@@ -75,9 +74,8 @@ class Sesqui(_Library):
         super().__init__(settings)
         self._verified: dict[tuple[int, ...], Array] = {}
 
-    def build(self, vertices: int, *edges: Any) -> Any:
-        with use_threads(self.settings.threads):
-            return sesqui.from_edges(*edges, directed=False, vertices=np.arange(vertices)).build()
+    def build(self, vertices: int, src: Array, dst: Array, weight: Array | None = None) -> Any:
+        return sesqui.from_edges(src, dst, weight, False, np.arange(vertices), threads=self.settings.threads).build()
 
     def solve(self, kernel: Kernel, built: Any, *roots: int, verify: bool = False) -> Array:
         function = getattr(sesqui, kernel.name)
@@ -97,8 +95,8 @@ class SciPy(_Library):
         with_edges = np.flatnonzero(np.bincount(graph.array("src")))
         return [int(root) for root in np.random.default_rng(0).choice(with_edges, count)]
 
-    def build(self, vertices: int, *edges: Array) -> Any:
-        return with_scipy.both_ways(with_scipy.one_way(vertices, *edges))
+    def build(self, vertices: int, src: Array, dst: Array, weight: Array | None = None) -> Any:
+        return with_scipy.both_ways(with_scipy.one_way(vertices, src, dst, weight))
 
     def solve(self, kernel: Kernel, built: Any, *roots: int) -> Array:
         return np.asarray(getattr(with_scipy, kernel.name)(built, *roots, **kernel.options))

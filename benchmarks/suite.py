@@ -78,9 +78,7 @@ class SuiteGraph:
         first.sort()
         kept = first[src[first] != dst[first]]
         with whole_file(self.path(".npz")) as file:
-            np.savez(
-                file, vertices=vertices, edges=len(kept), src=src[kept], dst=dst[kept], weight=weight[kept]
-            )
+            np.savez(file, vertices=vertices, edges=len(kept), src=src[kept], dst=dst[kept], weight=weight[kept])
 
     def text(self, weighted: bool) -> Path:
         """An edge list. It ends with a loop on the last vertex, from which GAP learns how many there are."""

@@ -42,9 +42,7 @@ def components(matrix: Any) -> NDArray[Any]:
     return np.asarray(smallest[labels])
 
 
-def pagerank(
-    matrix: Any, iterations: int | None = None, damping: float = 0.85, tol: float = 1e-6
-) -> NDArray[Any]:
+def pagerank(matrix: Any, iterations: int | None = None, damping: float = 0.85, tol: float = 1e-6) -> NDArray[Any]:
     """Power iteration on a symmetric matrix, with Sesqui's rule for stopping."""
     vertices = matrix.shape[0]
     degrees = matrix.sum(axis=1)

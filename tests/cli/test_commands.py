@@ -111,9 +111,7 @@ def test_generating_into_a_pipe(sesqui_command, kind):
     assert first == again != other
 
 
-@pytest.mark.parametrize(
-    "line", re.findall(r"^sesqui (.*)", (EXAMPLES / "README.md").read_text(), re.MULTILINE)
-)
+@pytest.mark.parametrize("line", re.findall(r"^sesqui (.*)", (EXAMPLES / "README.md").read_text(), re.MULTILINE))
 def test_the_examples_run(sesqui_command, monkeypatch, line):
     monkeypatch.chdir(EXAMPLES.parent)
     assert len(column(sesqui_command(f"{line} --verify"))) == 15

@@ -75,6 +75,7 @@ def test_a_terminal_gets_a_summary_in_which_ids_stay_text(folder):
     for text in ("undirected, 4 vertices", "[red]a[/b]", r"\x1b]0;title\x07", ":smile:", "12345678", "0.25"):
         assert text in shown
     assert "\x1b]0;" not in shown
+    assert "Traceback" not in shown
 
 
 def test_a_terminal_is_not_flooded_with_generated_edges():

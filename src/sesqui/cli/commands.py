@@ -31,9 +31,7 @@ _TABLE_ENDINGS = (".csv", ".tsv", ".txt", ".gz", ".parquet", ".arrow")
 
 def _show_version(wanted: bool) -> None:
     if wanted:
-        from importlib.metadata import version
-
-        print("sesqui", version("sesqui"))
+        print("sesqui", sesqui.__version__)
         raise typer.Exit
 
 

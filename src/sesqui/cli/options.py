@@ -32,9 +32,7 @@ Threads = Annotated[int | None, _run(metavar="N", help="By default, every core t
 class Input:
     """Where the graph is, and how to read it."""
 
-    inputs: Annotated[
-        list[str], typer.Argument(metavar="INPUT", help="Edge files, or a pattern like 'part-*.csv'.")
-    ]
+    inputs: Annotated[list[str], typer.Argument(metavar="INPUT", help="Edge files, or a pattern like 'part-*.csv'.")]
     src: Annotated[str | None, _input(metavar="COLUMN", help="Sources: a name, or a position from 1.")] = None
     dst: Annotated[str | None, _input(metavar="COLUMN", help="Targets: a name, or a position from 1.")] = None
     weight: Annotated[str | None, _input(metavar="COLUMN", help="Weights: a name, or a position.")] = None
@@ -69,12 +67,8 @@ class Input:
 class Job(Input):
     """An input, and what to do with an algorithm's answer."""
 
-    output: Annotated[Path | None, output_option("Without it: a summary on a terminal, CSV into a pipe.")] = (
-        None
+    output: Annotated[Path | None, output_option("Without it: a summary on a terminal, CSV into a pipe.")] = None
+    verify: Annotated[bool, _run("--verify", help="Check the answer with independent code; exit 1 if it is wrong.")] = (
+        False
     )
-    verify: Annotated[
-        bool, _run("--verify", help="Check the answer with independent code; exit 1 if it is wrong.")
-    ] = False
-    stats: Annotated[
-        Path | None, _run(metavar="FILE", readable=False, help="Write what the run did, as JSON.")
-    ] = None
+    stats: Annotated[Path | None, _run(metavar="FILE", readable=False, help="Write what the run did, as JSON.")] = None

@@ -54,7 +54,8 @@ class _Display:
             redirect_stdout=False,
             redirect_stderr=False,
         )
-        line = progress.tasks[progress.add_task("", total=None, elapsed="")]
+        progress.add_task("Working", total=None, elapsed="")
+        [line] = progress.tasks
         first_seen: dict[str, float] = {}
         with self._drawing:
             if self._hidden.is_set():

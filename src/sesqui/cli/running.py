@@ -52,7 +52,8 @@ def _graph(stats: dict[str, Any]) -> str:
 
 
 def _facts(job: Job, result: "Result") -> dict[str, Any]:
-    return result.summary() | ({"verified": True} if job.verify else {})
+    rounds = {"rounds": result.stats["rounds"]} if result.stats.get("rounds", 0) > 1 else {}
+    return result.summary() | rounds | ({"verified": True} if job.verify else {})
 
 
 def _show_brief(job: Job, result: "Result") -> None:

@@ -20,7 +20,7 @@ def figure(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:,.0f}" if 1e6 <= abs(value) < 1e15 else f"{value:,.6g}"
     if isinstance(value, list | tuple):
-        return "; ".join(map(figure, value)) or "none"
+        return ", ".join(map(figure, value)) or "none"
     return "none" if value is None else printable(str(value))
 
 

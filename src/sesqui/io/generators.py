@@ -52,9 +52,7 @@ def grid(side: int, keep: float = 0.65, seed: int = 0, weighted: bool = False) -
     return _Generated("grid", _grid_edges, (side, float(keep)), side**2, 2 * side**2, seed, weighted)
 
 
-def _at_scale(
-    name: str, fill: Kernel[..., int], scale: int, edge_factor: int, seed: int, weighted: bool
-) -> EdgeSource:
+def _at_scale(name: str, fill: Kernel[..., int], scale: int, edge_factor: int, seed: int, weighted: bool) -> EdgeSource:
     _check_range("scale", scale, 1, MOST_SCALE)
     _check_range(f"at scale {scale}, the edge factor", edge_factor, 1, MOST_EDGES >> scale)
     return _Generated(name, fill, (scale,), 1 << scale, edge_factor << scale, seed, weighted)
