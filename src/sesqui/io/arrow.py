@@ -52,6 +52,12 @@ def string_parts(strings: pa.Array) -> tuple[Array, Array]:
     )
 
 
+def string_bytes(strings: pa.Array) -> Array:
+    """A view of the bytes of all the large strings, end to end."""
+    offsets, data = string_parts(strings)
+    return data[offsets[0] : offsets[-1]]
+
+
 def string_scalar(text: str) -> pa.Scalar:
     data = text.encode()
     return as_strings(np.array([0, len(data)], np.int64), data)[0]

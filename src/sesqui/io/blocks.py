@@ -32,7 +32,7 @@ class Block(NamedTuple):
         return self.buffer.find(byte, 0, self.size) >= 0
 
 
-def line_number(file: InputFile, offset: int) -> int:
+def _line_number(file: InputFile, offset: int) -> int:
     """The line, from 1, of the byte at `offset`. It reads all that comes before, so only messages ask."""
     line, last = 1, b""
     with file.open() as stream:
@@ -42,6 +42,14 @@ def line_number(file: InputFile, offset: int) -> int:
                 line += data.count(b"\r") - data.count(b"\r\n")
             offset, last = offset - len(data), data[-1:]
     return line
+
+
+def error_at(file: InputFile, offset: int, cause: str) -> InputError:
+    return InputError(f"{file.path}, line {_line_number(file, offset)}: {cause}")
+
+
+def _too_long(file: InputFile, offset: int) -> InputError:
+    return error_at(file, offset, f"the row is over {LONGEST_ROW >> 20} MiB, or a quote in it never closes")
 
 
 def read_blocks(file: InputFile, portion: Portion, start: int, separator: str) -> Iterator[Block]:
@@ -68,10 +76,7 @@ def _blocks(file: InputFile, offset: int, stop: int | None, separator: str) -> I
             size = _last_row_end(buffer, filled, separator) if fresh else filled
             carried = buffer[size:filled]
             if len(carried) > LONGEST_ROW:
-                raise InputError(
-                    f"{file.path}, line {line_number(file, offset + size)}: the row is longer than "
-                    f"{LONGEST_ROW >> 20} MiB, or a quote in it never closes"
-                )
+                raise _too_long(file, offset + size)
             if size:
                 buffer[size : size + tokenizer.PADDING] = b"\n" * tokenizer.PADDING
                 yield Block(buffer, size, offset)
@@ -108,9 +113,7 @@ def _row_start(file: InputFile, offset: int, start: int, separator: str) -> int:
         if (outside and outside == inside) or (len(window) > LONGEST_ROW and not (outside and inside)):
             return offset - len(window) + max(outside, inside)
         if not window and size > LONGEST_ROW:
-            raise InputError(
-                f"{file.path}, line {line_number(file, offset)}: the row is longer than {LONGEST_ROW >> 20} MiB"
-            )
+            raise _too_long(file, offset)
         size = size * 2 if size >= LONGEST_ROW else min(size * 16, LONGEST_ROW + _FIRST_WINDOW)
     window = bytearray(file.read(start, offset - start))
     return start + _last_row_end(window, len(window), separator)

@@ -74,9 +74,7 @@ def _position(table: Table, choice: ColumnName, role: str) -> int:
         return matches[0]
     if _is_name(choice) or not 1 <= int(choice) <= table.width:
         counting = "" if _is_name(choice) else " (positions count from 1)"
-        raise InputError(
-            f"{table.file.path} has no column {choice!r} for {role}{counting}; {_listing(table)}"
-        )
+        raise InputError(f"{table.file.path} has no column {choice!r} for {role}{counting}; {_listing(table)}")
     return int(choice) - 1
 
 
@@ -144,9 +142,7 @@ class EdgeColumns:
             return pairs[0]
         candidates = ", or ".join(f"{shown(names[a])} and {shown(names[b])}" for a, b in pairs[:_MOST_LISTED])
         found = f"they could be {candidates}" if pairs else _listing(table)
-        raise InputError(
-            f"{table.file.path}: choose the columns of the two ends with --src and --dst; {found}"
-        )
+        raise InputError(f"{table.file.path}: choose the columns of the two ends with --src and --dst; {found}")
 
 
 def _refuse_id_groups(table: Table, columns: Columns) -> None:

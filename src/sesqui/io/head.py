@@ -6,7 +6,8 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import islice
 
-from sesqui.io.blocks import LONGEST_ROW, line_number
+from sesqui.io.blocks import LONGEST_ROW, error_at
+from sesqui.io.fields import MISSING
 from sesqui.io.files import InputFile
 from sesqui.io.rows import SPACES, Row, split_rows
 from sesqui.io.table import Expectation
@@ -19,7 +20,6 @@ _HEAD_BYTES = 1 << 16
 SAMPLE_ROWS = 200
 _MOST_TITLE_ROWS = 20
 _NUMBER = re.compile(r"[-+]?((\d[\d.,]*|\.\d+)(e[-+]?\d+)?|inf(inity)?|nan)", re.IGNORECASE)
-_MISSING = ("", "na", "n/a", "null", "none", "\\n")
 _COMMENTS = re.compile(rb"(?:[ \t]*+(?:[#%][^\r\n]*+)?(?:[\r\n]|\Z))*+")
 # In a table, `#tag` may be an id.
 _TABLE_COMMENTS = re.compile(rb"(?:[ \t]*+(?:[#%]++(?:[ \t][^\r\n]*+)?)?(?:[\r\n]|\Z))*+")
@@ -32,6 +32,11 @@ class Layout:
     width: int
     start: int
     """The offset of the first row of data."""
+    rows: list[Row]
+    """The first rows of data."""
+
+    def sample(self, position: int) -> list[str]:
+        return [row.fields[position] for row in self.rows if len(row.fields) == self.width]
 
 
 def read_layout(file: InputFile, expected: Expectation) -> Layout:
@@ -39,21 +44,22 @@ def read_layout(file: InputFile, expected: Expectation) -> Layout:
     separator = _separator(file, data, start, expected)
     rows = _sample(data, start, separator, expected)
     if not rows:
-        return Layout(separator, None, 0, len(data))
+        return Layout(separator, None, 0, len(data), [])
     at = _header_row(rows, expected)
-    if at is None:
-        is_header = is_header_row(rows, expected, separator)
-        if is_header is None:
-            raise InputError(
-                f"{file.path}, line {line_number(file, rows[0].start)}: the first row, "
-                f"{shown(separator.join(rows[0].fields))}, could be a header or data; {expected.advice}"
-            )
-        if not is_header:
-            return Layout(separator, None, len(rows[0].fields), rows[0].start)
-    header = rows[at or 0]
-    if header.problem:
-        raise InputError(f"{file.path}, line {line_number(file, header.start)}: {header.problem}")
-    return Layout(separator, header.fields, len(header.fields), header.stop)
+    top = rows[at or 0]
+    text = shown(data[top.start : top.stop].decode(errors="replace"))
+    if top.problem:
+        raise error_at(file, top.start, top.problem)
+    if len(top.fields) < expected.least_width <= _usual_width(rows):
+        cause = f"{text} has 1 field, but the rows below have {_usual_width(rows)}"
+        raise error_at(file, top.start, f"{cause}; if it is a title, put `# ` before it")
+    is_header = at is not None or is_header_row(rows, expected, separator)
+    if is_header is None:
+        cause = f"the first row, {text}, could be a header or data"
+        raise error_at(file, top.start, f"{cause}; {expected.advice}")
+    if is_header:
+        return Layout(separator, top.fields, len(top.fields), top.stop, rows[(at or 0) + 1 :])
+    return Layout(separator, None, len(top.fields), top.start, rows)
 
 
 def _past(pattern: re.Pattern[bytes], data: bytes, start: int) -> int:
@@ -81,6 +87,8 @@ def _sample(data: bytes, start: int, separator: str, expected: Expectation) -> l
         return list(islice(split_rows(data, separator, start), SAMPLE_ROWS))
     below = _past(_TABLE_COMMENTS, data, start)
     rows = list(islice(split_rows(data, separator, below), SAMPLE_ROWS))
+    while rows and len(rows[0].fields) < expected.least_width and rows[0].fields[0].startswith(("#", "%")):
+        del rows[0]
     # NumPy, for one, writes the header as a comment.
     above = list(split_rows(data[:below], separator, start))[-1:]
     if above and rows and len(above[0].fields) == len(rows[0].fields) > 1 and expected.header is not False:
@@ -113,24 +121,19 @@ def _separator(file: InputFile, data: bytes, start: int, expected: Expectation) 
         return declared
     mark = max(samples, key=lambda separator: agreement(samples[separator]))
     marked, spaced = samples[mark], sample(SPACES)
-    words = [word for row in spaced for word in row.fields]
-    is_quoted = any(word.startswith('"') for word in words)
+    is_quoted = any(word.startswith('"') for row in spaced for word in row.fields)
     if not agreement(marked):
         if declared and (expected.least_width == 1 or not agreement(spaced)):
             return declared
         return " " if is_quoted else SPACES
     if agreement(marked) > agreement(spaced):
         return mark
-    words_below_first = words[len(spaced[0].fields) :] or words
     if mark == "\t":
-        splits_alike = [row.fields for row in marked] == [row.fields for row in spaced]
-        if declared and splits_alike:
-            return mark
+        if is_quoted or not any(" " in field for row in marked for field in row.fields):
+            return mark if declared or is_quoted else SPACES
         # Spaces beside tabs separate numbers, but belong to names.
-        are_numbers = all(map(_is_number, words_below_first))
-        if splits_alike or (are_numbers and _usual_width(spaced) >= _usual_width(marked)):
-            return SPACES
-        return mark if is_quoted or agreement(marked) == agreement(spaced) else SPACES
+        are_numbers = all(_is_number(word) for row in spaced[1:] or spaced for word in row.fields)
+        return SPACES if are_numbers or agreement(marked) < agreement(spaced) else mark
     if declared or is_quoted:
         return mark
     if agreement(marked) < agreement(spaced) or mark == "|":
@@ -155,8 +158,8 @@ def _above_numbers(first: list[str], below: list[Row]) -> bool:
     """Whether some column has a word on top, and only numbers under it."""
     for position, name in enumerate(first):
         column = [row.fields[position] for row in below if len(row.fields) == len(first)]
-        values = [value for value in column if value.casefold() not in _MISSING]
-        is_word = not _is_number(name) and name.casefold() not in _MISSING
+        values = [value for value in column if value.casefold() not in MISSING]
+        is_word = not _is_number(name) and name.casefold() not in MISSING
         if is_word and values and all(map(_is_number, values)):
             return True
     return False
@@ -178,7 +181,8 @@ def _header_row(rows: list[Row], expected: Expectation) -> int | None:
             return None
         if fits and not could_be_data:
             is_text = not any(map(_is_number, filled))
-            if expected.header or (at > 0 and is_text and _above_numbers(row.fields, rows[at + 1 :])):
+            is_declared = expected.header and all(sum(map(bool, title.fields)) == 1 for title in rows[:at])
+            if is_declared or (at > 0 and is_text and _above_numbers(row.fields, rows[at + 1 :])):
                 return at
         could_be_data |= fits
     return None

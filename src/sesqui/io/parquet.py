@@ -41,9 +41,7 @@ class ParquetTable(Table):
         """A reader of its own for each task, since one reader cannot serve two threads."""
         with (
             reading(self.file.path),
-            pa.BufferReader(self._unpacked)
-            if self._unpacked
-            else pa.OSFile(os.fsencode(self.file.path)) as raw,
+            pa.BufferReader(self._unpacked) if self._unpacked else pa.OSFile(os.fsencode(self.file.path)) as raw,
         ):
             yield pq.ParquetFile(
                 raw,

@@ -46,7 +46,7 @@ def _converted(values: Any, what: str) -> pa.Array | pa.ChunkedArray:
 
 def _from_objects(values: list[Any], what: str) -> pa.Array:
     kinds = set(map(type, values))
-    if all(issubclass(kind, Integral) and kind is not bool for kind in kinds):
+    if bool not in kinds and all(issubclass(kind, Integral) for kind in kinds):
         integers = values if kinds == {int} else [int(value) for value in values]
         least, most = min(integers, default=0), max(integers, default=0)
         for dtype in (np.int64, np.uint64):
@@ -59,7 +59,6 @@ def _from_objects(values: list[Any], what: str) -> pa.Array:
     if any(issubclass(kind, str | bool) for kind in kinds) and len(kinds) > 1:
         index = next(index for index, value in enumerate(values) if type(value) is not type(values[0]))
         raise InputError(
-            f"{what} mixes types: it holds {shown(values[0])} at index 0 "
-            f"and {shown(values[index])} at index {index}"
+            f"{what} mixes types: it holds {shown(values[0])} at index 0 and {shown(values[index])} at index {index}"
         )
     return pa.array(values)

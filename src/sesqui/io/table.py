@@ -57,7 +57,7 @@ class Table(ABC):
         return f"column {name!r}" if name else f"column {position + 1}"
 
     def holds_strings(self, columns: Columns) -> bool | None:
-        """Check the columns' types, and say whether the ids are strings. None where only the rows can tell."""
+        """Check the columns' types, and say whether the ids are strings. None where only rows can tell."""
         return None
 
     @abstractmethod

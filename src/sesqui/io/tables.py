@@ -25,9 +25,8 @@ class Parts:
     ) -> None:
         self.files = find_files(source)
         self._expected, self._choose = expected, choose
-        is_one = isinstance(source, str | os.PathLike)
         more = f" and {len(self.files) - 1} more" if len(self.files) > 1 else ""
-        self.name = os.fspath(source) if is_one else self.files[0].path + more  # type: ignore[arg-type]
+        self.name = os.fspath(source) if isinstance(source, str | os.PathLike) else self.files[0].path + more
         tables = (open_table(file, expected) for file in self.files if file.size)
         self.first = next((table for table in tables if table.width), None)
         self.columns = choose(self.first) if self.first else Columns(())
@@ -71,7 +70,7 @@ class Parts:
         return table, columns
 
     def _like_first(self, table: Table, first: Table) -> Columns | None:
-        """The first file's columns: by name wherever they stand, or by position in a part without a header."""
+        """The first file's columns: by name, or by position in a part without a header."""
         if first.names is None or table.names is None:
             return self.columns if table.names is None and table.width == first.width else None
         names = [first.names[position] for position in self.columns.positions]

@@ -4,6 +4,7 @@ A block whose wanted fields are all plain integers is read directly by one kerne
 into string columns, by a kernel or by Arrow's CSV reader, and those go through the rules in `values`.
 """
 
+import codecs
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -17,13 +18,14 @@ from pyarrow import csv
 
 from sesqui.io import tokenizer
 from sesqui.io.arrow import as_array, as_arrow, as_strings, string_scalar
-from sesqui.io.blocks import Block, line_number, read_blocks
+from sesqui.io.blocks import Block, error_at, read_blocks
 from sesqui.io.columns import usual_pairs
+from sesqui.io.fields import ids_from_text, weights_from_text
 from sesqui.io.files import InputFile, Portion
 from sesqui.io.head import read_layout
 from sesqui.io.rows import SPACES, Row, split_rows
 from sesqui.io.table import Columns, Expectation, Piece, Table
-from sesqui.io.values import RowError, first_true, ids_from_text, refuse_nan, shown, weights_from_text
+from sesqui.io.values import RowError, first_true, refuse_nan, shown
 from sesqui.runtime.arrays import Array
 from sesqui.runtime.errors import InputError
 
@@ -39,7 +41,7 @@ class TextTable(Table):
     def __init__(self, file: InputFile, expected: Expectation) -> None:
         layout = read_layout(file, expected)
         self.file, self.names, self.width = file, layout.names, layout.width
-        self._separator, self._start = layout.separator, layout.start
+        self._separator, self._start, self._sample = layout.separator, layout.start, layout.sample
         self.format = _FORMATS.get(layout.separator, f"CSV separated by {layout.separator!r}")
         if konect := _KONECT.match(file.read(0, 80)):
             if konect[1] == b"bip":
@@ -64,10 +66,11 @@ class TextTable(Table):
                     return self._checked(self._fields(block.data[: block.size + 1], columns), columns)
             return self._checked(self._fields(self._tidied(block), columns), columns)
         except RowError as error:
-            raise self._error(block, next(islice(self._rows(block), error.row, None)), str(error)) from None
+            row, cause = next(islice(self._rows(block), error.row, None)), str(error)
         except _ShapeError:
             row = next(row for row in self._rows(block) if row.problem or len(row.fields) != self.width)
-            raise self._error(block, row, row.problem or self._wrong_width(block, row)) from None
+            cause = row.problem or self._wrong_width(block, row)
+        raise error_at(self.file, block.offset + row.start, cause)
 
     def _slots(self, columns: Columns) -> Array:
         slots = np.full(self.width, -1)
@@ -88,8 +91,7 @@ class TextTable(Table):
         if rows == tokenizer.REJECTED:
             raise _ShapeError
         return [
-            as_strings(ends[: rows + 1], text[: ends[rows]].copy())
-            for ends, text in zip(offsets, texts, strict=True)
+            as_strings(ends[: rows + 1], text[: ends[rows]].copy()) for ends, text in zip(offsets, texts, strict=True)
         ]
 
     def _tidied(self, block: Block) -> Array:
@@ -102,6 +104,8 @@ class TextTable(Table):
     def _fields(self, data: Array, columns: Columns) -> list[pa.Array]:
         if len(data) == 0:
             return [pa.nulls(0, pa.large_string())] * len(columns.positions)
+        if data[:3].tobytes() == codecs.BOM_UTF8:  # Arrow would drop it here, but not in mid-block.
+            data = np.insert(data, 0, ord("\n"))
         names = [str(position) for position in range(self.width)]
         wanted = [names[position] for position in columns.positions]
         try:
@@ -120,11 +124,12 @@ class TextTable(Table):
         return [as_array(column) for column in table.columns]
 
     def _checked(self, texts: list[pa.Array], columns: Columns) -> list[pa.Array]:
-        ids = [ids_from_text(texts[slot], self.label(position)) for slot, position in enumerate(columns.ids)]
+        ids = [ids_from_text(texts[slot], self.label(at), self._sample(at)) for slot, at in enumerate(columns.ids)]
         self._refuse_second_header(ids, columns)
         if columns.weight is None:
             return ids
-        weights = weights_from_text(texts[-1], self.label(columns.weight), self._separator == ";")
+        label, sample = self.label(columns.weight), self._sample(columns.weight)
+        weights = weights_from_text(texts[-1], label, sample, self._separator == ";")
         refuse_nan(ids, weights)
         return [*ids, weights]
 
@@ -143,11 +148,6 @@ class TextTable(Table):
         model = "header" if self.names else "first row"
         count = f"{len(row.fields)} field{'s' * (len(row.fields) != 1)}"
         return f"{shown(text)} has {count}, but the {model} has {self.width}"
-
-    def _error(self, block: Block, row: Row, cause: str) -> InputError:
-        return InputError(
-            f"{self.file.path}, line {line_number(self.file, block.offset + row.start)}: {cause}"
-        )
 
 
 def _most_rows(block: Block) -> int:

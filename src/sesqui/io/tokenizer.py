@@ -73,9 +73,7 @@ def read_integers(data: Array, size: int, separator: int, slots: Array, columns:
         else:
             if spaced & ((byte == _HASH) | (byte == _PERCENT) | (byte == _BRACE) | _ends_line(byte)):
                 return REJECTED
-            while not (
-                _ends_line(byte) | (byte == _QUOTE) | (_is_blank(byte) if spaced else byte == separator)
-            ):
+            while not (_ends_line(byte) | (byte == _QUOTE) | (_is_blank(byte) if spaced else byte == separator)):
                 at += 1
                 byte = _byte(data, at)
         if field < last:

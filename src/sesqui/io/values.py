@@ -1,20 +1,14 @@
-"""The rules for ids and weights, on Arrow columns of text or of any type."""
+"""The rules for ids and weights, on typed Arrow columns."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sesqui.io.arrow import as_numpy, as_strings, string_parts
-from sesqui.runtime.arrays import Array
+from sesqui.io.arrow import as_numpy, as_strings, string_bytes, string_parts
 from sesqui.runtime.errors import InputError
 
-_ZERO, _MINUS, _POINT, _COMMA = b"0-.,"
-_MOST_DIGITS = 20
-_PROBE_ROWS = 64
-_WHOLE_FLOAT = r"-?\d+\.0+|-?\d(\.\d+)?[eE]\+\d+"
 _STRING_TYPES = (
     pa.string(),
     pa.large_string(),
@@ -43,80 +37,7 @@ def first_true(mask: pa.Array) -> int | None:
     return int(pc.indices_nonzero(mask)[0].as_py()) if mask.true_count else None
 
 
-def ids_from_text(texts: pa.Array, label: str) -> pa.Array:
-    """Integers if every text is a plain integer, else the texts, which need not be known to be UTF-8."""
-    _refuse_empty(texts, label)
-    if (integers := _plain_integers(texts)) is not None:
-        return integers
-    _refuse_bad_bytes(texts, label)
-    if _POINT in _bytes_of(texts) and _all_match(texts, rf"^(-?\d+|{_WHOLE_FLOAT})$"):
-        row = first_true(pc.match_substring(texts, ".")) or 0
-        raise RowError(
-            row,
-            f"the id {shown(texts[row].as_py())} in {label} was saved as a float, so it may have lost digits "
-            "and would not match the same id saved as an integer; save the ids as integers",
-        )
-    return texts
-
-
-def weights_from_text(texts: pa.Array, label: str, commas_are_decimal: bool) -> pa.Array:
-    """int64 if every text is a plain integer that fits, else float64."""
-    _refuse_empty(texts, label)
-    integers = _plain_integers(texts)
-    if integers is not None and integers.type == pa.int64():
-        return integers
-    _refuse_bad_bytes(texts, label)
-    numbers = _with_points(texts, label, commas_are_decimal) if _COMMA in _bytes_of(texts) else texts
-    try:
-        return numbers.cast(pa.float64())
-    except pa.ArrowInvalid:
-        row = _first_failure(numbers, lambda part: part.cast(pa.float64()))
-        raise RowError(row, f"the weight {shown(texts[row].as_py())} in {label} is not a number") from None
-
-
-def _with_points(texts: pa.Array, label: str, commas_are_decimal: bool) -> pa.Array:
-    has_comma = pc.match_substring(texts, ",")
-    may_be_thousands = _all_match(texts.filter(has_comma), r"^[-+]?[1-9]\d{0,2},\d{3}$")
-    if _POINT in _bytes_of(texts) or (may_be_thousands and not commas_are_decimal):
-        row = first_true(has_comma) or 0
-        raise RowError(
-            row,
-            f"the comma of the weight {shown(texts[row].as_py())} in {label} could mark decimals or "
-            "thousands; save the weights with a decimal point and no thousands separator",
-        )
-    return pc.replace_substring(texts, ",", ".")
-
-
-def _bytes_of(texts: pa.Array) -> Array:
-    offsets, data = string_parts(texts)
-    return data[offsets[0] : offsets[-1]]
-
-
-def _all_match(texts: pa.Array, pattern: str) -> bool:
-    return not any(
-        pc.match_substring_regex(part, pattern).false_count for part in (texts[:_PROBE_ROWS], texts)
-    )
-
-
-def _plain_integers(texts: pa.Array) -> pa.Array | None:
-    """The integers, if each prints back as its text. Arrow's cast alone would take 007, -0 and 0x7."""
-    if len(texts) > _PROBE_ROWS and _plain_integers(texts[:_PROBE_ROWS]) is None:
-        return None
-    offsets, data = string_parts(texts)
-    negative = data[offsets[:-1]] == _MINUS
-    if np.count_nonzero(_bytes_of(texts) - _ZERO > 9) != np.count_nonzero(negative):
-        return None
-    lengths = np.diff(offsets)
-    leading = data.take(offsets[:-1] + negative, mode="clip")
-    if ((leading == _ZERO) & (lengths > 1)).any() or lengths.max(initial=0) > _MOST_DIGITS:
-        return None
-    for integer_type in (pa.int64(), pa.uint64()):
-        with suppress(pa.ArrowInvalid):
-            return texts.cast(integer_type)
-    return None
-
-
-def _first_failure(values: pa.Array, attempt: Callable[[pa.Array], object]) -> int:
+def first_failure(values: pa.Array, attempt: Callable[[pa.Array], object]) -> int:
     """The first row that `attempt` rejects, by halving: Arrow's errors do not say."""
     start, stop = 0, len(values)
     while stop - start > 1:
@@ -129,21 +50,21 @@ def _first_failure(values: pa.Array, attempt: Callable[[pa.Array], object]) -> i
     return start
 
 
-def _refuse_empty(texts: pa.Array, label: str) -> None:
+def refuse_empty(texts: pa.Array, label: str) -> None:
     offsets, _ = string_parts(texts)
     empty = offsets[1:] == offsets[:-1]
     if empty.any():
         raise RowError(int(empty.argmax()), f"{label} is empty")
 
 
-def _refuse_bad_bytes(texts: pa.Array, label: str) -> None:
-    data = _bytes_of(texts)
+def refuse_bad_bytes(texts: pa.Array, label: str) -> None:
+    data = string_bytes(texts)
     if data.max(initial=0) < 128:
         return
     try:
         texts.validate(full=True)
     except pa.ArrowInvalid:
-        row = _first_failure(texts, lambda part: part.validate(full=True))
+        row = first_failure(texts, lambda part: part.validate(full=True))
         raise RowError(row, f"{label} is not UTF-8 text; save the data as UTF-8") from None
 
 
@@ -210,19 +131,19 @@ def typed_ids(values: pa.Array, label: str) -> pa.Array:
     try:
         ids = values.cast(wanted)
     except pa.ArrowInvalid:
-        row = _first_failure(values, lambda part: part.cast(wanted))
+        row = first_failure(values, lambda part: part.cast(wanted))
         problem = "is not UTF-8 text" if wanted == pa.large_string() else "does not fit in 64 bits"
         raise RowError(row, f"the id {shown(values[row].as_py())} in {label} {problem}") from None
     if wanted == pa.large_string():
-        _refuse_empty(ids, label)
-        _refuse_bad_bytes(ids, label)
+        refuse_empty(ids, label)
+        refuse_bad_bytes(ids, label)
     return ids
 
 
 def _uuid_texts(uuids: pa.Array) -> pa.Array:
     packed = memoryview(uuids.buffers()[1])[uuids.offset * 16 :][: len(uuids) * 16]
     digits = np.frombuffer(packed.hex().encode(), np.uint8).reshape(-1, 32)
-    texts = np.insert(digits, [8, 12, 16, 20], _MINUS, axis=1)
+    texts = np.insert(digits, [8, 12, 16, 20], ord("-"), axis=1)
     return as_strings(np.arange(len(uuids) + 1) * 36, texts.ravel())
 
 

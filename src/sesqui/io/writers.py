@@ -10,7 +10,7 @@ from typing import BinaryIO
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sesqui.io.arrow import string_parts, string_scalar
+from sesqui.io.arrow import string_bytes, string_scalar
 from sesqui.io.atomic import check_writable, is_stream, whole_file, writing
 from sesqui.io.columns import EdgeColumns
 from sesqui.io.files import PathName
@@ -103,13 +103,9 @@ def _write_text(
 def _lines(columns: list[pa.Array], separator: str) -> memoryview:
     fields = [_fields(column, separator) for column in columns]
     nulls_empty = pc.JoinOptions("replace", "")
-    fields[-1] = pc.binary_join_element_wise(
-        fields[-1], string_scalar(""), string_scalar("\n"), options=nulls_empty
-    )
-    offsets, data = string_parts(
-        pc.binary_join_element_wise(*fields, string_scalar(separator), options=nulls_empty)
-    )
-    return data[offsets[0] : offsets[-1]].data
+    fields[-1] = pc.binary_join_element_wise(fields[-1], string_scalar(""), string_scalar("\n"), options=nulls_empty)
+    lines = pc.binary_join_element_wise(*fields, string_scalar(separator), options=nulls_empty)
+    return string_bytes(lines).data
 
 
 def _fields(column: pa.Array, separator: str) -> pa.Array:
@@ -124,9 +120,7 @@ def _fields(column: pa.Array, separator: str) -> pa.Array:
     if not needs_quotes.true_count:
         return texts
     quote = string_scalar('"')
-    quoted = pc.binary_join_element_wise(
-        quote, pc.replace_substring(texts, '"', '""'), quote, string_scalar("")
-    )
+    quoted = pc.binary_join_element_wise(quote, pc.replace_substring(texts, '"', '""'), quote, string_scalar(""))
     return pc.if_else(needs_quotes, quoted, texts)
 
 
@@ -136,9 +130,7 @@ def _refuse_header_lookalike(batch: pa.RecordBatch) -> None:
     has_strings = not all(map(pa.types.is_primitive, batch.schema.types[:2]))
     is_edges = batch.schema.names[:2] == ["src", "dst"]
     if is_edges and has_strings and is_header_row(rows, Expectation(2, EdgeColumns().named_in, ""), SPACES):
-        raise _unfit_for_list(
-            f"the first row, {shown(' '.join(rows[0].fields))}, would read back as a header"
-        )
+        raise _unfit_for_list(f"the first row, {shown(' '.join(rows[0].fields))}, would read back as a header")
 
 
 def _unfit_for_list(cause: str) -> InputError:
