@@ -13,7 +13,7 @@ from benchmarks.suite import SuiteGraph
 def report(graphs: Sequence[SuiteGraph], kernels: Sequence[Kernel], ours: Side, peer: Peer) -> None:
     table = Table(
         "Graph", "Kernel    ", f"{ours.name} s", f"{peer.name} s", "Ratio",
-        "Build s", f"{peer.name} build s", "Ratio", "Peak MB", f"{peer.name} MB", "     Note",
+        "Build s", f"{peer.name} build s", "Ratio", "Peak MB", f"{peer.name} MB", "      Note",
     )  # fmt: skip
     ratios = []
     for graph in graphs:
