@@ -55,9 +55,7 @@ def bfs(graph: Graph, root: Any, *, parents: bool = False, **options: Unpack[Opt
 
     def compute() -> Answer:
         number = root_number(graph, root)
-        outcome = run_program(
-            graph, BFS_TREE if parents else BFS, seeds={number: number if parents else None}
-        )
+        outcome = run_program(graph, BFS_TREE if parents else BFS, seeds={number: number if parents else None})
         depth = Column(outcome.state["depth"], unreached=-1)
         return Answer({"depth": depth, **parent_column(graph, outcome.state)}, outcome.stats)
 

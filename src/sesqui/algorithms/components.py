@@ -60,9 +60,7 @@ def _labels_by_folding(graph: Graph) -> Array:
 
 
 def _summarise(result: Result) -> dict[str, Any]:
-    sizes = np.sort(as_numpy(result.to_arrow()["component"].combine_chunks().value_counts().field("counts")))[
-        ::-1
-    ]
+    sizes = np.sort(as_numpy(result.to_arrow()["component"].combine_chunks().value_counts().field("counts")))[::-1]
     return {
         "components": len(sizes),
         "largest sizes": sizes[:5].tolist(),

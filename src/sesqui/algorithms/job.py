@@ -39,9 +39,7 @@ def run_job(
     if unknown := options.keys() - Options.__annotations__.keys():
         raise TypeError(f"{name}() got an unexpected keyword argument {min(unknown)!r}")
     if not isinstance(graph, Graph):
-        raise TypeError(
-            f"{name}() takes a graph from sesqui.read or sesqui.from_edges, not {type(graph).__name__}"
-        )
+        raise TypeError(f"{name}() takes a graph from sesqui.read or sesqui.from_edges, not {type(graph).__name__}")
     with graph.in_use(options.get("threads")):
         seconds, compiled_before = graph.stopwatch.seconds, compile_clock.compiled
         try:

@@ -93,9 +93,7 @@ def pagerank(
             rounds=_rounds_that_suffice(graph, damping, tol) if iterations is None else iterations,
         )
         if graph.weighted and graph.vertex_count and not abs(outcome.state["rank"].sum() - 1) < 1e-6:
-            raise InputError(
-                f"{graph.source.name}: some weights are too large or too small to sum and divide by"
-            )
+            raise InputError(f"{graph.source.name}: some weights are too large or too small to sum and divide by")
         converged = bool(outcome.stats["rounds"]) and not outcome.sums["moved"]
         return Answer({"rank": Column(outcome.state["rank"])}, outcome.stats | {"converged": converged})
 
@@ -124,12 +122,8 @@ def _teleport(graph: Graph, personalize: Personalization | None) -> Array | floa
         ids = [personalize] if isinstance(personalize, str | Integral) else list(dict.fromkeys(personalize))
         weights = np.ones(len(ids))
     if not ((weights >= 0).all() and 0 < weights.sum() < np.inf):
-        raise InputError(
-            "personalize needs at least one id, and weights that are finite, at least 0 and not all 0"
-        )
-    return np.bincount(
-        graph.numbers_of(ids, "the personalised id"), weights / weights.sum(), graph.vertex_count
-    )
+        raise InputError("personalize needs at least one id, and weights that are finite, at least 0 and not all 0")
+    return np.bincount(graph.numbers_of(ids, "the personalised id"), weights / weights.sum(), graph.vertex_count)
 
 
 def _verify(

@@ -8,18 +8,20 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sesqui.graph.edge_list import Chunk
 from sesqui.runtime.arrays import Array, cut_evenly, starts_of
+from sesqui.runtime.errors import InputError
 from sesqui.runtime.jit import kernel
 from sesqui.runtime.primitives import fetch_add, span
 from sesqui.runtime.progress import activity
 from sesqui.runtime.threads import run_tasks
 
 _EDGES_PER_BIN = 1 << 16
+_EDGES_STAGED = 1 << 17
 _MOST_BINS = 1 << 11
 _MOST_ROWS_PER_BIN = 1 << 16
 _GROUP_BITS = 4  # A bin starts at a multiple of 16 rows, which keeps the table from row to bin in the cache.
@@ -58,6 +60,19 @@ class Adjacency:
         return [partial(self.chunk, *rows) for rows in self.row_ranges(pieces)]
 
 
+class Dealt(NamedTuple):
+    """Edges in their bins. Within a bin, the low 16 bits of a row tell it from the others."""
+
+    low_rows: Array
+    neighbours: Array
+    weights: Array | None
+
+
+def _room_for(edges: int, weight_type: np.dtype[Any] | None) -> Dealt:
+    weights = None if weight_type is None else np.empty(edges, weight_type)
+    return Dealt(np.empty(edges, np.uint16), np.empty(edges, np.uint32), weights)
+
+
 def copy_weight(source: Array | None, source_at: Any, target: Any, target_at: Any) -> None:
     if source is not None:
         target[target_at] = source[source_at]
@@ -65,21 +80,29 @@ def copy_weight(source: Array | None, source_at: Any, target: Any, target_at: An
 
 @kernel
 def _deal(
-    chunk: Chunk, bin_of_group: Array, filled: Array, cursors: Array, dealt: tuple[Array, Array, Array | None]
+    start: int, stop: int, chunk: Chunk, bin_of_group: Array, ends: Array, staged: Dealt, filled: Array, dealt: Dealt
 ) -> None:
-    low_rows, neighbours, weights = dealt
-    for edge in span(0, len(chunk.src)):
-        cursors[bin_of_group[chunk.src[edge] >> _GROUP_BITS]] += np.uint64(1)
-    for bin_index in range(len(cursors)):
-        cursors[bin_index] = fetch_add(filled, bin_index, cursors[bin_index])
-    for edge in span(0, len(chunk.src)):
-        row = chunk.src[edge]
-        bin_index = bin_of_group[row >> _GROUP_BITS]
-        at = cursors[bin_index]
-        cursors[bin_index] = at + np.uint64(1)
-        low_rows[at] = row
-        neighbours[at] = chunk.dst[edge]
-        copy_weight(chunk.weight, edge, weights, at)
+    """Sort a few edges by bin where they fit the cache, then append each run to its bin."""
+    for bin_index in span(0, len(ends)):
+        ends[bin_index] = 0
+    for edge in span(start, stop):
+        ends[bin_of_group[chunk.src[edge] >> _GROUP_BITS]] += np.uint32(1)
+    total = 0
+    for bin_index in span(0, len(ends)):
+        ends[bin_index], total = total, total + ends[bin_index]
+    for edge in span(start, stop):
+        bin_index = bin_of_group[chunk.src[edge] >> _GROUP_BITS]
+        at = ends[bin_index]
+        ends[bin_index] = at + np.uint32(1)
+        staged.low_rows[at], staged.neighbours[at] = chunk.src[edge], chunk.dst[edge]
+        copy_weight(chunk.weight, edge, staged.weights, at)
+    first = 0
+    for bin_index in span(0, len(ends)):
+        shift = np.uint64(fetch_add(filled, bin_index, ends[bin_index] - first) - first)
+        for at in span(first, ends[bin_index]):
+            dealt.low_rows[at + shift], dealt.neighbours[at + shift] = staged.low_rows[at], staged.neighbours[at]
+            copy_weight(staged.weights, at, dealt.weights, at + shift)
+        first = ends[bin_index]
 
 
 def _digit(key: Any, place: int, digit_bits: int) -> np.uint64:
@@ -91,7 +114,7 @@ def _digit(key: Any, place: int, digit_bits: int) -> np.uint64:
 @kernel
 def _sort_bin(
     first_row: int,
-    dealt: tuple[Array, Array, Array | None],
+    dealt: Dealt,
     sorted_weights: Array | None,
     row_cursors: Array,
     keys: Array,
@@ -161,9 +184,10 @@ def build_adjacency(
     bin_starts = offsets[bounds]
     groups = np.diff(-(-bounds >> _GROUP_BITS))
     bin_of_group = np.repeat(np.arange(len(groups), dtype=np.uint32), groups)
-    low_rows, neighbours = np.empty(offsets[-1], np.uint16), np.empty(offsets[-1], np.uint32)
-    weights = None if weight_type is None else np.empty(offsets[-1], weight_type)
-    filled = bin_starts.astype(np.uint64)
+    if np.diff(bin_starts).max(initial=0) >> 32:
+        raise InputError("one rank holds fewer than 2^32 edges of one vertex; use more ranks")
+    low_rows, neighbours, weights = all_dealt = _room_for(offsets[-1], weight_type)
+    filled = bin_starts.copy()
     index_bits = max(1, (len(degrees) - 1).bit_length())
     places = -(-index_bits // _MOST_DIGIT_BITS)
     digit_bits = -(-index_bits // places)
@@ -173,21 +197,22 @@ def build_adjacency(
         for chunk in maker():
             if chunk.weight is not None:
                 chunk = chunk._replace(weight=chunk.weight.astype(weight_type, copy=False))
-            _deal(
-                chunk, bin_of_group, filled, np.zeros(len(groups), np.uint64), (low_rows, neighbours, weights)
-            )
+            ends, staged = np.empty(len(groups), np.uint32), _room_for(min(len(chunk.src), _EDGES_STAGED), weight_type)
+            for start in range(0, len(chunk.src), _EDGES_STAGED):
+                stop = min(start + _EDGES_STAGED, len(chunk.src))
+                _deal(start, stop, chunk, bin_of_group, ends, staged, filled, all_dealt)
             progress.done += len(chunk.src)
 
     def sort(rows: tuple[int, int]) -> int:
         start, stop = offsets[rows[0]], offsets[rows[1]]
         in_bin = None if weights is None else weights[start:stop]
-        dealt = low_rows[start:stop], neighbours[start:stop], None if in_bin is None else in_bin.copy()
+        dealt = Dealt(low_rows[start:stop], neighbours[start:stop], None if in_bin is None else in_bin.copy())
         row_cursors = (offsets[slice(*rows)] - start).astype(np.uint32)
         keys, spare = np.empty((2, stop - start), np.uint64)
         counts = np.zeros(places << digit_bits, np.uint32)
         _sort_bin(rows[0], dealt, in_bin, row_cursors, keys, spare, counts, digit_bits)
         progress.done += stop - start
-        return _drop_repeats(dealt[1], degrees[slice(*rows)]) if drop_repeats else int(stop - start)
+        return _drop_repeats(dealt.neighbours, degrees[slice(*rows)]) if drop_repeats else int(stop - start)
 
     with activity("Sorting edges", 2 * len(neighbours)) as progress:
         run_tasks(deal, makers)

@@ -81,9 +81,7 @@ class EdgeBlock:
             return self.out_degrees.astype(np.float64)
         sums = np.zeros(rows.rows)
         with self._stopwatch.phase("build"):
-            run_ranges(
-                _sum_rows, rows.row_ranges(len(self) // (1 << 22) + 1), rows.offsets, rows.weights, sums
-            )
+            run_ranges(_sum_rows, rows.row_ranges(len(self) // (1 << 22) + 1), rows.offsets, rows.weights, sums)
         return sums
 
     @cached_property
@@ -122,9 +120,7 @@ class EdgeBlock:
     def _rebuilt(self, change: Callable[[Chunk], list[Chunk]], degrees: Array) -> Adjacency:
         makers = [partial(lambda make: change(make()), make) for make in self.by_source.chunk_makers()]
         weights = self.by_source.weights
-        return build_adjacency(
-            makers, degrees, None if weights is None else weights.dtype, drop_repeats=False
-        )
+        return build_adjacency(makers, degrees, None if weights is None else weights.dtype, drop_repeats=False)
 
 
 @kernel

@@ -11,7 +11,6 @@ from sesqui.graph.ids import IdCoder
 from sesqui.io.arrow import as_numpy
 from sesqui.io.source import EdgeSource, Share
 from sesqui.runtime.arrays import Array
-from sesqui.runtime.errors import InputError
 from sesqui.runtime.jit import kernel
 from sesqui.runtime.primitives import span
 from sesqui.runtime.threads import run_tasks, thread_count
@@ -35,6 +34,12 @@ class EdgeList:
     weight_type: np.dtype[Any] | None
     """The source's own type; the chunks may hold the same values in a narrower one."""
 
+    @property
+    def held_weight_type(self) -> np.dtype[Any] | None:
+        """The narrowest type that holds the weights of all chunks."""
+        held = {chunk.weight.dtype for chunk in self.chunks if chunk.weight is not None}
+        return None if self.weight_type is None else np.result_type(np.uint8, *held)
+
 
 def coded_chunks(source: EdgeSource, share: Share, coder: IdCoder) -> Iterator[Chunk]:
     """Stream a share of the source. The coder meets its further vertices too."""
@@ -50,39 +55,38 @@ def narrowed(chunk: Chunk) -> Chunk:
     """The chunk with a copy of its weights, in the smallest type that changes none of them."""
     if chunk.weight is None:
         return chunk
+    weight = chunk.weight
     with np.errstate(invalid="ignore", over="ignore"):
-        for narrow in (np.uint8, np.float32):
-            if np.array_equal((held := chunk.weight.astype(narrow)).astype(chunk.weight.dtype), chunk.weight):
-                if (
-                    narrow is np.float32 or chunk.weight.min() >= 0
-                ):  # int8's -1 survives a trip through uint8.
-                    return chunk._replace(weight=held)
-    return chunk._replace(weight=chunk.weight.astype(f"{chunk.weight.dtype.kind}8"))
+        for narrow in (np.uint8, np.float32) if weight.min() >= 0 else (np.float32,):
+            if np.array_equal((held := weight.astype(narrow)).astype(weight.dtype), weight):
+                return chunk._replace(weight=held)
+    return chunk._replace(weight=weight.astype(f"{weight.dtype.kind}8"))
 
 
 @kernel
-def _count(ends: Array, counts: Array) -> None:
+def _count(ends: Array, low_bytes: Array, carries: Array) -> None:
+    """Random access goes to one byte per vertex, which stays in the cache longest."""
     for at in span(0, len(ends)):
-        counts[ends[at]] += np.uint32(1)
+        low_bytes[ends[at]] += np.uint8(1)
+        if not low_bytes[ends[at]]:
+            carries[ends[at]] += np.uint32(1)
 
 
 def count_ends(columns: Sequence[Array], size: int) -> Array:
     """How often each of 0..size occurs in the columns."""
-    total = sum(map(len, columns))
-    # A thread counts into an array of its own, so use no more than the edges can pay for.
-    copies = max(1, min(thread_count(), len(columns), total // max(2 * size, 1 << 16)))
+    # A thread counts into arrays of its own, so use no more than the edges can pay for.
+    copies = max(1, min(thread_count(), len(columns), sum(map(len, columns)) // max(2 * size, 1 << 16)))
+    low_bytes, carries = np.zeros((copies, size), np.uint8), np.zeros((copies, size), np.uint32)
 
-    def count_some(first: int) -> Array:
-        counts = np.zeros(size, np.uint32)
-        for column in columns[first::copies]:
-            _count(column, counts)
-        return counts
+    def count_some(copy: int) -> None:
+        for column in columns[copy::copies]:
+            _count(column, low_bytes[copy], carries[copy])
 
-    counts = np.zeros(size, np.int64)
-    for some in run_tasks(count_some, range(copies)):
+    run_tasks(count_some, range(copies))
+    counts: Array = carries.sum(axis=0, dtype=np.int64)
+    counts <<= 8
+    for some in low_bytes:
         counts += some
-    if counts.sum() != total:
-        raise InputError("one rank holds fewer than 2^32 edges of one vertex; use more ranks")
     return counts
 
 

@@ -36,11 +36,7 @@ class Graph:
         self._shard: Shard | None = None
 
     def __repr__(self) -> str:
-        size = (
-            "not read yet"
-            if self._ids is None
-            else f"{self.vertex_count:,} vertices, {self.edge_count:,} edges"
-        )
+        size = "not read yet" if self._ids is None else f"{self.vertex_count:,} vertices, {self.edge_count:,} edges"
         return f"<sesqui.Graph of {self.source.name}: {'' if self.directed else 'un'}directed, {size}>"
 
     @property
@@ -155,9 +151,7 @@ class Graph:
         wanted = id_array(ids, role)
         numbers = positions_in(self.ids, wanted)
         if len(missing := np.flatnonzero(numbers < 0)):
-            raise InputError(
-                f"{role} {wanted[int(missing[0])].as_py()!r} is not a vertex of {self.source.name}"
-            )
+            raise InputError(f"{role} {wanted[int(missing[0])].as_py()!r} is not a vertex of {self.source.name}")
         return numbers
 
     def ids_at(self, numbers: Array) -> pa.Array:

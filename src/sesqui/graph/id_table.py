@@ -240,8 +240,6 @@ class StringTable(KeyTable):
             if 4 * most > len(self._slots):
                 self._grow_slots(most)
             most_bytes = self._stored.offsets[self.count] + strings.offsets[-1] - strings.offsets[0]
-            self._stored = Strings(
-                grown(self._stored.offsets, most + 1), grown(self._stored.data, most_bytes)
-            )
+            self._stored = Strings(grown(self._stored.offsets, most + 1), grown(self._stored.data, most_bytes))
             self.count = _add_hashed(self._slots, keys, strings, self._stored, codes, self._known, self.count)
         return codes

@@ -69,9 +69,7 @@ class IdCoder:
             return
         fits_no_integer = {Trait.NEGATIVE, Trait.ABOVE_INT64} <= self.traits
         if fits_no_integer and not self._source.ids_are_text:
-            raise InputError(
-                f"{self._source.name}: no integer type holds both negative ids and ids from 2^63 up"
-            )
+            raise InputError(f"{self._source.name}: no integer type holds both negative ids and ids from 2^63 up")
         if fits_no_integer or Trait.STRING in self.traits:
             so_far = self._ids_by_code()
             self._table, self.type = StringTable(), pa.large_string()

@@ -4,10 +4,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from sesqui.graph.adjacency import Adjacency
 from sesqui.graph.edge_list import Chunk
-from sesqui.runtime.arrays import Array
+from sesqui.runtime.arrays import Array, starts_of
+from sesqui.runtime.jit import kernel
+from sesqui.runtime.primitives import span
 
 _FITS_THE_CACHE = 1 << 14
+_PATCH = 1 << 10  # About a page of each array.
+_PATCHES_TRIED = 16
+_LEAST_WORTH_PATCHES = 1 << 18
+_MOST_MEAN_DEGREE_OF_A_MESH = 32
+_SEEDS_PER_CALL = 1 << 22
 _SAMPLES_PER_CHUNK = 256
 _HIGHEST_DEGREE_TOLD_APART = 0xFFFF
 
@@ -33,3 +41,44 @@ def hubs_first(degrees: Array) -> Array | None:
     # NumPy radix-sorts 16-bit keys.
     keys = (_HIGHEST_DEGREE_TOLD_APART - np.minimum(degrees, _HIGHEST_DEGREE_TOLD_APART)).astype(np.uint16)
     return np.argsort(keys, kind="stable").astype(np.uint32)
+
+
+@kernel
+def _grow_patches(seeds: Array, offsets: Array, neighbours: Array, placed: Array, order: Array, count: int) -> int:
+    """Append to `order` a breadth-first ball of free vertices around each free seed."""
+    for seed in seeds:
+        if not placed[seed]:
+            placed[seed], order[count] = True, seed
+            at, full, count = count, count + _PATCH, count + 1
+            while at < count < full:
+                vertex = np.uint64(order[np.uint64(at)])
+                at += 1
+                for edge in span(offsets[vertex], offsets[vertex + np.uint64(1)]):
+                    order[np.uint64(count)] = neighbours[edge]
+                    count += not placed[neighbours[edge]]
+                    placed[neighbours[edge]] = True
+    return count
+
+
+def patch_order(rows: Adjacency, lengths: Array) -> Array | None:
+    """For a mesh or a road map, the vertices in compact patches; None if that would not keep more neighbours close.
+
+    A search's wavefront crosses a thousand rows of a grid in row order, each on pages of its own, but few patches.
+    """
+    size = rows.rows
+    if size < _LEAST_WORTH_PATCHES or not size < len(rows.neighbours) < _MOST_MEAN_DEGREE_OF_A_MESH * size:
+        return None
+    placed, order = np.zeros(size, np.bool_), np.empty(size + 1, np.uint32)
+    arrays = rows.offsets, rows.neighbours, placed, order
+    tried = order[: _grow_patches(np.arange(size // _PATCHES_TRIED // 2, size, size // _PATCHES_TRIED), *arrays, 0)]
+    degrees = rows.offsets[tried + 1] - rows.offsets[tried]
+    has_hubs = degrees.max() > _PATCH // 8
+    reached = rows.neighbours[
+        np.repeat(rows.offsets[tried] - starts_of(degrees)[:-1], degrees) + np.arange(degrees.sum())
+    ]
+    if has_hubs or not len(reached) or (~placed[reached]).mean() * 3 >= (lengths > _PATCH // 4).mean():
+        return None
+    placed[tried], count = False, 0
+    for start in range(0, size, _SEEDS_PER_CALL):
+        count = _grow_patches(np.arange(start, min(start + _SEEDS_PER_CALL, size)), *arrays, count)
+    return order[:size]

@@ -61,9 +61,7 @@ class Result:
         return len(self._columns[self.column_names[0]].data)
 
     def __repr__(self) -> str:
-        return (
-            f"<sesqui.Result of {self.stats['algorithm']}: {len(self):,} rows of {', '.join(self._columns)}>"
-        )
+        return f"<sesqui.Result of {self.stats['algorithm']}: {len(self):,} rows of {', '.join(self._columns)}>"
 
     def __getitem__(self, name: str) -> Array:
         return self._columns[name].to_numpy()
@@ -92,9 +90,7 @@ class Result:
         ids, values = self.column_names[:2]
         table = self.to_arrow().select([ids, values]).drop_null()
         if len(table) and count:
-            table = table.take(
-                pc.select_k_unstable(table, count, [(values, "descending"), (ids, "ascending")])
-            )
+            table = table.take(pc.select_k_unstable(table, count, [(values, "descending"), (ids, "ascending")]))
         return list(zip(table[ids][:count].to_pylist(), table[values][:count].to_pylist(), strict=True))
 
     def summary(self) -> dict[str, Any]:
@@ -103,9 +99,7 @@ class Result:
 
     def to_arrow(self) -> pa.Table:
         """An unreached vertex is null."""
-        return pa.Table.from_arrays(
-            [column.to_arrow() for column in self._columns.values()], self.column_names
-        )
+        return pa.Table.from_arrays([column.to_arrow() for column in self._columns.values()], self.column_names)
 
     def to_pandas(self) -> "pd.DataFrame":
         """Integer columns with nulls stay integers, so that no id passes through a float."""

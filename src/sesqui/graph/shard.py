@@ -1,15 +1,16 @@
 """One rank's part of a graph, laid out for the cache."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
 from sesqui.graph.adjacency import Adjacency, build_adjacency, turned_without_loops
 from sesqui.graph.block import EdgeBlock
 from sesqui.graph.edge_list import Chunk, EdgeList, count_ends, count_loops
-from sesqui.graph.ordering import edge_lengths, has_locality, hubs_first
+from sesqui.graph.ordering import edge_lengths, has_locality, hubs_first, patch_order
 from sesqui.runtime.arrays import Array
 from sesqui.runtime.bulk import inverse, take
 from sesqui.runtime.progress import Stopwatch
@@ -45,18 +46,20 @@ class Shard:
 
 
 def sort_into_rows(
-    chunks: Sequence[Chunk], index_of_code: Array, degrees: Array, both_ways: bool, weighted: bool
+    makers: Sequence[Callable[[], Chunk]],
+    index_of_code: Array,
+    degrees: Array,
+    both_ways: bool,
+    weight_type: np.dtype[Any] | None,
 ) -> Adjacency:
     """Without weights a repeated edge counts once; with them it stays, as a parallel edge."""
 
-    def indexed(chunk: Chunk) -> list[Chunk]:
-        chunk = Chunk(take(index_of_code, chunk.src), take(index_of_code, chunk.dst), chunk.weight)
+    def indexed(make: Callable[[], Chunk]) -> list[Chunk]:
+        src, dst, weight = make()
+        chunk = Chunk(take(index_of_code, src), take(index_of_code, dst), weight)
         return [chunk, turned_without_loops(chunk)] if both_ways else [chunk]
 
-    held_types = {chunk.weight.dtype for chunk in chunks if chunk.weight is not None}
-    weight_type = np.result_type(np.uint8, *held_types) if weighted else None
-    makers = [partial(indexed, chunk) for chunk in chunks]
-    return build_adjacency(makers, degrees, weight_type, drop_repeats=not weighted)
+    return build_adjacency([partial(indexed, make) for make in makers], degrees, weight_type, weight_type is None)
 
 
 def build_shard(edges: EdgeList, directed: bool, stopwatch: Stopwatch) -> Shard:
@@ -64,13 +67,17 @@ def build_shard(edges: EdgeList, directed: bool, stopwatch: Stopwatch) -> Shard:
     out_counts = count_ends([chunk.src for chunk in edges.chunks], size)
     counts = out_counts + count_ends([chunk.dst for chunk in edges.chunks], size)
     index_of_code = inverse(edges.codes)
-    local = has_locality(edge_lengths(edges.chunks, index_of_code), size)
-    order = None if local else hubs_first(take(counts, edges.codes))
+    lengths = edge_lengths(edges.chunks, index_of_code)
+    is_local = has_locality(lengths, size)
+    order = None if is_local else hubs_first(take(counts, edges.codes))
     codes = edges.codes
     if order is not None:
         codes = take(codes, order)
         index_of_code = inverse(codes)
-    degrees = out_counts if directed else counts - count_loops(edges.chunks, size)
-    weighted = edges.weight_type is not None
-    rows = sort_into_rows(edges.chunks, index_of_code, take(degrees, codes), not directed, weighted)
-    return Shard(EdgeBlock(rows, not directed, stopwatch), size, order, local)
+    degrees = take(out_counts if directed else counts - count_loops(edges.chunks, size), codes)
+    makers = [partial(Chunk, *chunk) for chunk in edges.chunks]
+    rows = sort_into_rows(makers, index_of_code, degrees, not directed, edges.held_weight_type)
+    if order is None and (order := patch_order(rows, lengths)) is not None:
+        degrees, is_local = take(rows.degrees(), order), True
+        rows = sort_into_rows(rows.chunk_makers(), inverse(order), degrees, False, edges.held_weight_type)
+    return Shard(EdgeBlock(rows, not directed, stopwatch), size, order, is_local)

@@ -104,8 +104,7 @@ def _global_names(code: CodeType) -> tuple[str, ...]:
 def _is_ours_to_compile(value: Any) -> bool:
     module = value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", None)
     return (
-        isinstance(value, FunctionType | ModuleType)
-        and (module or "").partition(".")[0] not in _LIBRARIES_NUMBA_KNOWS
+        isinstance(value, FunctionType | ModuleType) and (module or "").partition(".")[0] not in _LIBRARIES_NUMBA_KNOWS
     )
 
 
@@ -140,9 +139,7 @@ class _Linker:
         if _is_ours_to_compile(value):
             return self._describe_function(value)
         if isinstance(value, CodeType):
-            return str(
-                (value.co_code, value.co_names, value.co_argcount, self._describe(value.co_consts, user))
-            )
+            return str((value.co_code, value.co_names, value.co_argcount, self._describe(value.co_consts, user)))
         if type(value) is tuple:
             return str([self._describe(item, user) for item in value])
         if isinstance(value, frozenset):
@@ -187,9 +184,7 @@ class _Linker:
         if key in _dispatchers:
             return _dispatchers[key]
         code = function.__code__
-        cells = tuple(
-            CellType(self._compiled(cell.cell_contents, code)) for cell in function.__closure__ or ()
-        )
+        cells = tuple(CellType(self._compiled(cell.cell_contents, code)) for cell in function.__closure__ or ())
         namespace = {"__name__": function.__module__, "__builtins__": function.__globals__["__builtins__"]}
         clone = FunctionType(code, namespace, function.__name__, function.__defaults__, cells)
         clone.__qualname__ = f"{function.__name__.strip('<>')}_{key[0]}"

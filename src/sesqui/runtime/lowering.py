@@ -38,9 +38,7 @@ def _call(builder: Any, name: str, returns: Any, arguments: list[Any]) -> Any:
 @intrinsic
 def fetch_add(_: Any, array: Any, index: Any, amount: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.atomic_rmw(
-            "add", _address(context, builder, signature, arguments), arguments[2], "acq_rel"
-        )
+        return builder.atomic_rmw("add", _address(context, builder, signature, arguments), arguments[2], "acq_rel")
 
     return array.dtype(array, types.intp, array.dtype), generate
 
@@ -72,13 +70,19 @@ def yield_core(_: Any) -> Any:
 
 
 @intrinsic
-def prefetch(_: Any, array: Any, index: Any) -> Any:
+def prefetch(_: Any, arrays: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address = builder.bitcast(_address(context, builder, signature, arguments), _BYTE_POINTER)
-        for_reading, keep_close, is_data = _INT32(0), _INT32(3), _INT32(1)
-        _call(builder, "llvm.prefetch.p0", ir.VoidType(), [address, for_reading, keep_close, is_data])
+        members: Any = [(arrays, arguments[0])]
+        if isinstance(arrays, types.BaseTuple):
+            members = zip(arrays, cgutils.unpack_tuple(builder, arguments[0]), strict=True)
+        for array_type, array in members:
+            if isinstance(array_type, types.Array):
+                address = builder.gep(context.make_array(array_type)(context, builder, array).data, [arguments[1]])
+                for_reading, keep_close, is_data = _INT32(0), _INT32(3), _INT32(1)
+                operands = [builder.bitcast(address, _BYTE_POINTER), for_reading, keep_close, is_data]
+                _call(builder, "llvm.prefetch.p0", ir.VoidType(), operands)
 
-    return types.none(array, types.intp), generate
+    return types.none(arrays, types.intp), generate
 
 
 @intrinsic
@@ -109,9 +113,19 @@ def load_word(_: Any, data: Any, index: Any) -> Any:
 @intrinsic
 def float_bits(_: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.bitcast(arguments[0], _INT64)
+        return builder.bitcast(arguments[0], ir.IntType(value.bitwidth))
 
-    return types.int64(types.float64), generate
+    return types.Integer.from_bitwidth(value.bitwidth)(value), generate
+
+
+@intrinsic
+def first_field(_: Any, value: Any) -> Any:
+    is_tuple = isinstance(value, types.BaseTuple)
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.extract_value(arguments[0], 0) if is_tuple else arguments[0]
+
+    return signature_of(value[0] if is_tuple else value, value), generate
 
 
 def _item_type(array: Any) -> Any:

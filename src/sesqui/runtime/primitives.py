@@ -30,8 +30,8 @@ def yield_core() -> None:
 
 
 @primitive
-def prefetch(array: Array, index: Any) -> None:
-    """Start to bring an item into the cache. The index may be out of bounds."""
+def prefetch(arrays: Any, index: Any) -> None:
+    """Start to bring an item of an array, or of each array in a tuple, into the cache. It may be out of bounds."""
 
 
 @primitive
@@ -50,8 +50,13 @@ def load_word(data: Array, index: Any) -> np.uint64:
 
 
 @primitive
-def float_bits(value: float) -> int:
-    """The bits of a float64 as an int64. For values from 0 up, they keep the order."""
+def float_bits(value: Any) -> int:
+    """The bits of a float as a signed integer of the same size. For values from 0 up, they keep the order."""
+
+
+@primitive
+def first_field(value: Any) -> Any:
+    """The first item of a tuple, or a scalar itself."""
 
 
 def span(start: Any, stop: Any) -> range:

@@ -139,9 +139,7 @@ def roots_by_sampling(edges: EdgeBlock) -> Array:
     else:
         parent = np.arange(size, dtype=np.uint32)
     if giant == _NO_GIANT:
-        ranges = (
-            rows.row_ranges(max(len(split(size)), len(edges) >> 22)) if thread_count() > 1 else split(size)
-        )
+        ranges = rows.row_ranges(max(len(split(size)), len(edges) >> 22)) if thread_count() > 1 else split(size)
         run_ranges(_join_rows, ranges, rows.offsets, rows.neighbours, giant, edges.symmetric, parent)
     else:
         run_ranges(_flatten, size, parent)

@@ -10,11 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sesqui.runtime.arrays import Array
-from sesqui.runtime.primitives import float_bits, span
+from sesqui.runtime.primitives import float_bits, prefetch, span
 from sesqui.vertex.lanes import WAITING, WAITING_EDGES, Lanes, activate, counter_sum
 from sesqui.vertex.steps import degree_of, priority, scatter, vertex_at
 
 BUCKETS = 64
+_AHEAD = 16
 _BUCKET_SHIFT = 51  # A float's exponent and one more bit: two buckets per doubling.
 _EDGES_PER_WAITING_VERTEX = 4
 _SHARE_OF_WAITING_EDGES = 2
@@ -48,9 +49,7 @@ def new_waiting(lanes: Lanes, size: int) -> Waiting:
 # The rest is for kernels.
 
 
-def wait(
-    waiting: Waiting, lanes: Lanes, lane: Any, index: Any, vertex: Any, offsets: Array, run: Any
-) -> None:
+def wait(waiting: Waiting, lanes: Lanes, lane: Any, index: Any, vertex: Any, offsets: Array, run: Any) -> None:
     """Add a vertex, or renew its priority."""
     if not waiting.places[index]:
         at = np.uint64(lanes.starts[lane] + lanes.counters[lane, WAITING])
@@ -138,6 +137,9 @@ def release(
         waiting.degrees[hole] = waiting.degrees[last]
     lanes.counters[lane, WAITING] = count
     for at in span(start, found):
+        ahead = lanes.active[np.uint64(min(np.int64(at) + _AHEAD, found - 1))]
+        prefetch(columns, ahead)
+        prefetch((offsets, waiting.places), ahead)
         index = lanes.active[at]
         waiting.places[index] = 0
         activate(lanes, lane, index, scatter(vertex_at(columns, index), run), offsets)

@@ -6,7 +6,7 @@ from typing import Any
 from sesqui.runtime.jit import digest, names_reached
 from sesqui.runtime.primitives import row_view
 from sesqui.vertex import dense, sparse
-from sesqui.vertex.program import ANY, Program
+from sesqui.vertex.program import ANY, MIN, Program
 
 
 def _pass_on(message: Any, weight: float, run: Any) -> Any:
@@ -55,7 +55,7 @@ class Kernels:
 _by_digest: dict[str, Kernels] = {}
 
 
-def kernels_of(program: Program, fields: tuple[str, ...]) -> Kernels:
+def kernels_of(program: Program, fields: tuple[str, ...], screened: bool) -> Kernels:
     """`fields` names the columns that a vertex has, the state first."""
     bindings = {
         **_vertex_functions(program),
@@ -64,6 +64,7 @@ def kernels_of(program: Program, fields: tuple[str, ...]) -> Kernels:
         "combine": program.combine.function,
         "any_will_do": program.combine is ANY,
         "monotone": program.monotone,
+        "preference": (1 if program.combine is MIN else -1) if screened else 0,
         "prioritised": program.priority is not None,
         "settles": program.settled is not None,
     }

@@ -26,6 +26,7 @@ from sesqui.vertex.steps import (
 )
 
 _ONE = np.uint64(1)
+_LINE = 16  # Edges in a cache line.
 
 
 class DenseFrontier(NamedTuple):
@@ -110,16 +111,27 @@ def sweep_active(band: int, tiles: Tiles, frontier: DenseFrontier, inbox: Inbox,
                 )
 
 
+def _accumulate(edge: Any, tiles: Tiles, window: Array, totals: Array, run: Any) -> None:
+    source, target = _ends(tiles.edges[edge])
+    value = contribution(load(window, source), tiles.weights, edge, totals, run)
+    store(totals, target, combine(load(totals, target), value))
+
+
 @kernel
 def sweep_all(band: int, tiles: Tiles, messages: Array, totals: Array, runs: Array) -> None:
     """Combine along every edge of a band. `totals` starts at the band's first target."""
     run = on_stack(runs[0])
     for tile in range(tiles.band_tiles[band], tiles.band_tiles[band + 1]):
         window = messages[tiles.tile_sources[tile] :]
-        for edge in span(tiles.tile_edges[tile], tiles.tile_edges[tile + 1]):
-            source, target = _ends(tiles.edges[edge])
-            value = contribution(load(window, source), tiles.weights, edge, totals, run)
-            store(totals, target, combine(load(totals, target), value))
+        at, stop = tiles.tile_edges[tile], tiles.tile_edges[tile + 1]
+        while at + _LINE <= stop:
+            prefetch(tiles.edges, at + 32 * _LINE)
+            prefetch(window, _ends(tiles.edges[np.uint64(min(at + 8 * _LINE, stop - 1))])[0])
+            for step in span(0, _LINE):
+                _accumulate(np.uint64(at) + step, tiles, window, totals, run)
+            at += _LINE
+        for edge in span(at, stop):
+            _accumulate(edge, tiles, window, totals, run)
 
 
 @kernel

@@ -43,18 +43,14 @@ def run_program(
     """
     if seeds and (program.init or program.always_active):
         raise InputError("a program starts from `init` or from seeds, not from both")
-    execution = Execution(
-        graph, program, parameters or {}, inputs or {}, sys.maxsize if rounds is None else rounds
-    )
+    execution = Execution(graph, program, parameters or {}, inputs or {}, sys.maxsize if rounds is None else rounds)
     with activity("Computing rounds") as progress:
         if program.always_active:
             run_sweeps(execution, progress)
             ran_dry = False
         else:
             indices = graph.shard.indices_of(np.array(list(seeds or {}), np.int64)).tolist()
-            ran_dry = Supersteps(execution).run(
-                dict(zip(indices, (seeds or {}).values(), strict=True)), progress
-            )
+            ran_dry = Supersteps(execution).run(dict(zip(indices, (seeds or {}).values(), strict=True)), progress)
     stats = {
         "mode": "sync",
         "rounds": execution.rounds,

@@ -11,8 +11,9 @@ from sesqui.graph.shard import Shard
 from sesqui.runtime.arrays import Array
 from sesqui.runtime.bulk import filled
 from sesqui.vertex.compiled import kernels_of, names_used
-from sesqui.vertex.program import Program, identity_of, storage_type
+from sesqui.vertex.program import MAX, MIN, Program, identity_of, storage_type
 
+_LEAST_WORTH_SCREENS = 1 << 18
 _FACTS: dict[str, Callable[[Shard], Array]] = {
     "number": lambda shard: shard.numbers,
     "out_degree": lambda shard: shard.edges.out_degrees,
@@ -58,7 +59,9 @@ class Execution:
         used = names_used(program) - set(self.state) - set(given)
         columns = self.state | given | {name: fact(shard) for name, fact in _FACTS.items() if name in used}
         self.columns = tuple(columns.values())
-        self.kernels = kernels_of(program, tuple(columns))
+        is_scattered = shard.size >= _LEAST_WORTH_SCREENS and not shard.has_locality
+        self.screened = is_scattered and program.monotone and program.combine in (MIN, MAX)
+        self.kernels = kernels_of(program, tuple(columns), self.screened)
         self.run = _run_record(program, parameters, graph.vertex_count)
         self.most_rounds = most_rounds
         self.rounds = 0

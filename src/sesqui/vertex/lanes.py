@@ -13,7 +13,8 @@ from sesqui.runtime.primitives import store
 from sesqui.vertex.steps import degree_of
 
 MOST_LANES = 64
-OUTBOX = 1 << 13
+OUTBOX = 1 << 16
+_VERTICES_PER_LANE = 1 << 15
 
 # Counters. Those that other threads poll during a push have a cache line of their own.
 ACTIVE, ACTIVE_EDGES, TOUCHED, SETTLED, WAITING, WAITING_EDGES, UNFINISHED = range(7)
@@ -42,24 +43,27 @@ class Outboxes(NamedTuple):
     """How far each thread has come in the frontier."""
 
 
-def new_lanes(count: int, size: int, has_locality: bool, message_type: np.dtype[Any]) -> Lanes:
-    # Wide stripes keep neighbours on one core; narrow ones spread the hubs of a graph in degree order.
-    stripe_bits = max(9, (size // (16 * count)).bit_length() - 1 if has_locality else size.bit_length() - 14)
-    lane_of_stripe = (np.arange((size >> stripe_bits) + 1) % count).astype(np.uint8)
+def new_lanes(team: int, size: int, has_locality: bool, message_type: np.dtype[Any]) -> Lanes:
+    if has_locality:  # Wide stripes keep neighbours on one core.
+        count, stripe_bits = team, (size // (16 * team)).bit_length() - 1
+    else:  # Narrow ones spread the hubs, and a lane is small enough to stay in the cache while it is worked on.
+        count, stripe_bits = team * max(1, min(size // _VERTICES_PER_LANE, MOST_LANES) // team), size.bit_length() - 14
+    stripe_bits = max(stripe_bits, 10)
+    stripes = np.arange((size >> stripe_bits) + 1)
+    # Each turn starts a lane later: stripes a power of two apart would share a few sets of the cache.
+    lane_of_stripe = ((stripes + stripes // count * (count > team)) % count).astype(np.uint8)
     starts = starts_of(np.bincount(lane_of_stripe, minlength=count) << stripe_bits)
     active, touched = np.empty(starts[-1], np.uint32), np.empty(starts[-1] + 1, np.uint32)
     counters = np.zeros((count + 1, COUNTERS), np.int64)
-    return Lanes(
-        stripe_bits, lane_of_stripe, starts, counters, active, np.empty(starts[-1], message_type), touched
-    )
+    return Lanes(stripe_bits, lane_of_stripe, starts, counters, active, np.empty(starts[-1], message_type), touched)
 
 
-def new_outboxes(count: int, total_type: np.dtype[Any]) -> Outboxes:
+def new_outboxes(team: int, lanes: int, total_type: np.dtype[Any]) -> Outboxes:
     return Outboxes(
-        np.empty((count, 2, OUTBOX), np.uint32),
-        np.empty((count, 2, OUTBOX), total_type),
-        np.zeros((count, count + 16), np.int64),
-        np.zeros((count, 16), np.int64),
+        np.empty((team, 2, OUTBOX), np.uint32),
+        np.empty((team, 2, OUTBOX), total_type),
+        np.zeros((team, lanes + 16), np.int64),
+        np.zeros((team, 16), np.int64),
     )
 
 

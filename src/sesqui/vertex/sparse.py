@@ -31,6 +31,7 @@ from sesqui.vertex.lanes import (
     lane_of,
 )
 from sesqui.vertex.steps import (
+    MONOTONE,
     PRIORITISED,
     Inbox,
     Rows,
@@ -38,12 +39,13 @@ from sesqui.vertex.steps import (
     can_matter,
     contribution,
     deliver,
+    passes_screen,
     scatter,
     vertex_at,
 )
 
 PUSH, APPLY, FILL_BUCKETS, RELEASE = range(4)
-_AHEAD = 8
+_AHEAD = 16
 _WORK_PER_CALL = 1 << 26  # Then Python gets to see Ctrl-C.
 _WORK_PER_ROUND = 64
 _SMALL_ROUNDS_IN_A_ROW = 64
@@ -63,16 +65,17 @@ class Orders(NamedTuple):
 
 
 def _push(
-    thread: int, rows: Rows, lanes: Lanes, outboxes: Outboxes, inbox: Inbox, run: Any
+    team: int, thread: int, rows: Rows, lanes: Lanes, outboxes: Outboxes, inbox: Inbox, run: Any
 ) -> tuple[int, bool]:
-    """Push until the outbox is full or no lane has work left, the thread's own lane first."""
+    """Push until the outbox is full or no lane has work left, the thread's own lanes first."""
     targets, values = outboxes.targets[thread, 0], outboxes.values[thread, 0]
     position = outboxes.positions[thread]
     lanes_done, at, stop, edges_done = position[0], position[1], position[2], position[3]
-    filled = 0
+    filled, lane_end = 0, stop - 1
     while filled < OUTBOX // 2 and lanes_done < lane_count(lanes):
         if at == stop:
-            lane = (thread + lanes_done) % lane_count(lanes)
+            share = lane_count(lanes) // team  # A thread's lanes are `team` apart.
+            lane = (thread + lanes_done // share) % team + lanes_done % share * team
             count = lanes.counters[lane, ACTIVE]
             claim = max(1, min(256, count * 2048 // (lanes.counters[lane, ACTIVE_EDGES] + 1)))
             claimed = fetch_add(lanes.counters[lane], CLAIMED, claim) if count else 0
@@ -80,10 +83,10 @@ def _push(
                 lanes.starts[lane] + min(claimed, count),
                 lanes.starts[lane] + min(claimed + claim, count),
             )
-            lanes_done += at == stop
+            lanes_done, lane_end = lanes_done + (at == stop), lanes.starts[lane] + count - 1
             continue
-        prefetch(rows.offsets, lanes.active[np.uint64(min(at + 2 * _AHEAD, stop - 1))])
-        prefetch(rows.neighbours, rows.offsets[lanes.active[np.uint64(min(at + _AHEAD, stop - 1))]])
+        prefetch(rows.offsets, lanes.active[np.uint64(min(at + 2 * _AHEAD, lane_end))])
+        prefetch((rows.neighbours, rows.weights), rows.offsets[lanes.active[np.uint64(min(at + _AHEAD, lane_end))]])
         source, message = np.uint64(lanes.active[np.uint64(at)]), load(lanes.messages, at)
         first, last = rows.offsets[source] + edges_done, rows.offsets[source + np.uint64(1)]
         end = min(last, first + OUTBOX - filled)
@@ -91,7 +94,7 @@ def _push(
             target, value = rows.neighbours[edge], contribution(message, rows.weights, edge, values, run)
             targets[np.uint64(filled)] = target
             store(values, filled, value)
-            filled += can_matter(inbox, target, value)  # No branch, so that the cache misses overlap.
+            filled += passes_screen(inbox, target, value)  # No branch, so that the cache misses overlap.
         edges_done = 0 if end == last else edges_done + end - first
         at += end == last
     is_finished = lanes_done == lane_count(lanes)
@@ -125,7 +128,10 @@ def _collect(lane: int, team: int, lanes: Lanes, outboxes: Outboxes, inbox: Inbo
     for thread in range(team):
         targets, values = outboxes.targets[thread, 1], outboxes.values[thread, 1]
         for at in span(outboxes.lane_ends[thread, lane], outboxes.lane_ends[thread, lane + 1]):
-            if deliver(inbox, targets[at], load(values, at)):
+            value = load(values, at)
+            if MONOTONE:
+                prefetch(inbox.totals, targets[min(at + np.uint64(2 * _AHEAD), np.uint64(OUTBOX - 1))])
+            if (not MONOTONE or can_matter(inbox, targets[at], value)) and deliver(inbox, targets[at], value):
                 lanes.touched[np.uint64(touched)] = targets[at]
                 touched += 1
     lanes.counters[lane, TOUCHED] = touched - lanes.starts[lane]
@@ -145,6 +151,11 @@ def _apply(
     start, stop = lanes.starts[lane], lanes.starts[lane] + counters[TOUCHED]
     counters[ACTIVE] = counters[ACTIVE_EDGES] = counters[TOUCHED] = counters[CLAIMED] = 0
     for at in span(start, stop):
+        ahead = lanes.touched[np.uint64(min(np.int64(at) + _AHEAD, stop - 1))]
+        prefetch(columns, ahead)
+        prefetch(offsets, ahead)
+        if PRIORITISED:
+            prefetch((inbox.totals, waiting.places), ahead)
         index = lanes.touched[at]
         clear_bit(inbox.touched, index)
         if index >= masters:
@@ -182,7 +193,7 @@ def run_rounds(
         return rounds, pushed
     while True:
         if stage == PUSH:
-            filled, is_finished = _push(thread, rows, lanes, outboxes, inbox, run)
+            filled, is_finished = _push(team, thread, rows, lanes, outboxes, inbox, run)
             _sort_by_lane(thread, filled, lanes, outboxes)
             lanes.counters[thread, UNFINISHED] = not is_finished
             if not meet(barrier, team):
@@ -224,7 +235,8 @@ def run_rounds(
 
 @kernel
 def list_frontier(
-    lane: int,
+    thread: int,
+    team: int,
     frontier: DenseFrontier,
     columns: Any,
     offsets: Array,
@@ -232,20 +244,26 @@ def list_frontier(
     waiting: Waiting,
     runs: Array,
 ) -> None:
-    lanes.counters[lane, ACTIVE] = lanes.counters[lane, ACTIVE_EDGES] = lanes.counters[lane, CLAIMED] = 0
-    for word_index in span(0, len(frontier.active)):
-        word = frontier.active[word_index]
-        while word and lane_of(lanes, word_index << np.uint64(6)) == lane:
-            index = lowest_vertex(word_index, word)
-            word &= word - np.uint64(1)
-            if PRIORITISED:
-                wait(waiting, lanes, lane, index, vertex_at(columns, index), offsets, runs[0])
-            else:
-                activate(lanes, lane, index, load(frontier.messages, index), offsets)
+    for lane in range(thread, lane_count(lanes), team):
+        lanes.counters[lane, ACTIVE] = lanes.counters[lane, ACTIVE_EDGES] = lanes.counters[lane, CLAIMED] = 0
+    words = 1 << lanes.stripe_bits - 6
+    for stripe in range(len(lanes.lane_of_stripe)):
+        lane = np.int64(lanes.lane_of_stripe[stripe])
+        stop = min((stripe + 1) * words, len(frontier.active)) if lane % team == thread else 0
+        for word_index in span(stripe * words, stop):
+            word = frontier.active[word_index]
+            while word:
+                index = lowest_vertex(word_index, word)
+                word &= word - np.uint64(1)
+                if PRIORITISED:
+                    wait(waiting, lanes, lane, index, vertex_at(columns, index), offsets, runs[0])
+                else:
+                    activate(lanes, lane, index, load(frontier.messages, index), offsets)
 
 
 @kernel
-def mark_frontier(lane: int, lanes: Lanes, frontier: DenseFrontier) -> None:
-    for at in span(lanes.starts[lane], lanes.starts[lane] + lanes.counters[lane, ACTIVE]):
-        set_bit(frontier.active, lanes.active[at])
-        store(frontier.messages, lanes.active[at], load(lanes.messages, at))
+def mark_frontier(thread: int, team: int, lanes: Lanes, frontier: DenseFrontier) -> None:
+    for lane in range(thread, lane_count(lanes), team):
+        for at in span(lanes.starts[lane], lanes.starts[lane] + lanes.counters[lane, ACTIVE]):
+            set_bit(frontier.active, lanes.active[at])
+            store(frontier.messages, lanes.active[at], load(lanes.messages, at))

@@ -11,7 +11,7 @@ import numpy as np
 from sesqui.runtime.arrays import Array
 from sesqui.runtime.bitmaps import clear_bit, has_bit, set_bit
 from sesqui.runtime.jit import late_bound
-from sesqui.runtime.primitives import as_item, load, store
+from sesqui.runtime.primitives import as_item, first_field, float_bits, load, store
 
 vertex_at = late_bound("vertex_at")
 scatter = late_bound("scatter")
@@ -23,7 +23,12 @@ priority = late_bound("priority")
 ANY_WILL_DO = late_bound("any_will_do")
 MONOTONE = late_bound("monotone")
 PRIORITISED = late_bound("prioritised")
+PREFERENCE = late_bound("preference")
+"""1 where lower totals win and -1 where higher ones do, if totals are screened; otherwise 0."""
 SETTLES = late_bound("settles")
+
+SCREENED = 1 << 20
+OPEN_SCREEN = np.int16(0x7FFF)
 
 
 class Rows(NamedTuple):
@@ -42,6 +47,8 @@ class Inbox(NamedTuple):
     """A bitmap of the vertices that have a total to apply."""
     open: Array
     """A bitmap of those that are not settled."""
+    screens: Array
+    """The first `SCREENED` totals, rounded to 16 bits so that a push finds them in the cache. The rest share a slot."""
 
 
 def weight_at(weights: Array | None, edge: Any) -> float:
@@ -65,12 +72,27 @@ def can_matter(inbox: Inbox, target: Any, value: Any) -> bool:
     return matters
 
 
+def _screen(value: Any) -> np.int16:
+    """The high half of a float32, as an integer that is lower for better totals."""
+    bits = float_bits(np.float32(PREFERENCE) * np.float32(first_field(value))) >> 16
+    return np.int16(bits ^ (bits >> 15 & 0x7FFF))
+
+
+def passes_screen(inbox: Inbox, target: Any, value: Any) -> bool:
+    """A cheaper `can_matter`, which lets a few more through."""
+    if PREFERENCE:
+        return bool(_screen(value) <= inbox.screens[min(np.uint64(target), np.uint64(SCREENED))])
+    return can_matter(inbox, target, value)
+
+
 def deliver(inbox: Inbox, target: Any, value: Any) -> bool:
     """Combine a contribution that can matter into the target's total, and say whether it is the round's first."""
     is_first = not has_bit(inbox.touched, target)
     if MONOTONE or not (ANY_WILL_DO or is_first):
         value = as_item(inbox.totals, combine(load(inbox.totals, target), value))
     store(inbox.totals, target, value)
+    if PREFERENCE and target < SCREENED:
+        inbox.screens[target] = _screen(value)
     set_bit(inbox.touched, target)
     return is_first
 

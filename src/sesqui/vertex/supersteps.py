@@ -18,12 +18,13 @@ from sesqui.vertex.buckets import new_waiting
 from sesqui.vertex.dense import DenseFrontier
 from sesqui.vertex.direction import Prospect
 from sesqui.vertex.execution import Execution
-from sesqui.vertex.lanes import ACTIVE, ACTIVE_EDGES, MOST_LANES, SETTLED, TOUCHED, new_lanes, new_outboxes
+from sesqui.vertex.lanes import ACTIVE, ACTIVE_EDGES, MOST_LANES, SETTLED, TOUCHED, lane_count, new_lanes, new_outboxes
 from sesqui.vertex.program import ANY
 from sesqui.vertex.sparse import APPLY, FILL_BUCKETS, PUSH, RELEASE, Orders, mark_frontier
-from sesqui.vertex.steps import Inbox, Rows
+from sesqui.vertex.steps import OPEN_SCREEN, SCREENED, Inbox, Rows
 
 _EDGES_WORTH_A_TEAM = 2048
+_VERTICES_WORTH_A_TEAM = 1 << 15
 _EDGES_TOO_FEW_FOR_A_TEAM = 256
 _VERTICES_PER_EDGE_TO_APPLY_IN_ORDER = 8
 
@@ -36,16 +37,13 @@ class Supersteps:
         self._rows = Rows(by_source.offsets, by_source.neighbours, execution.weights_of(by_source))
         self._prioritised = program.priority is not None
         self._final_stage = RELEASE if self._prioritised else APPLY
-        totals = (
-            filled(shard.size, execution.identity)
-            if program.monotone
-            else self._by_vertex(execution.total_type)
-        )
-        self._inbox = Inbox(totals, empty_bitmap(shard.size), first_bits(shard.size, shard.size))
+        totals = filled(shard.size, execution.identity) if program.monotone else self._by_vertex(execution.total_type)
+        screens = np.full(SCREENED + 1 if execution.screened else 0, OPEN_SCREEN)
+        self._inbox = Inbox(totals, empty_bitmap(shard.size), first_bits(shard.size, shard.size), screens)
         # A team spins at its barriers, so it is never larger than the machine.
-        lane_count = min(thread_count(), len(usable_cores()), MOST_LANES)
-        self._lanes = new_lanes(lane_count, shard.size, shard.has_locality, execution.message_type)
-        self._outboxes = new_outboxes(lane_count, execution.total_type)
+        self._team = min(thread_count(), len(usable_cores()), MOST_LANES)
+        self._lanes = new_lanes(self._team, shard.size, shard.has_locality, execution.message_type)
+        self._outboxes = new_outboxes(self._team, lane_count(self._lanes), execution.total_type)
         self._waiting = new_waiting(self._lanes, shard.size if self._prioritised else 0)
         self._dense, self._next_dense = (
             DenseFrontier(empty_bitmap(shard.size), self._by_vertex(execution.message_type)) for _ in range(2)
@@ -110,30 +108,25 @@ class Supersteps:
     def _run_stages(self, first: int, last: int, most_edges: int = sys.maxsize) -> None:
         """Some stages of a sparse round; or, given them all, as many rounds as suit one team."""
         execution, lanes, rows = self._execution, self._lanes, self._rows
-        lane_count = len(lanes.starts) - 1
         if self._is_dense:
             arguments = self._dense, execution.columns, rows.offsets, lanes, self._waiting, execution.run
-            run_tasks(lambda lane: self._kernels.list_frontier(lane, *arguments), range(lane_count))
+            self._on_lanes(self._kernels.list_frontier, *arguments)
             self._is_dense = False
-        team = lane_count if self._active_edges > _EDGES_WORTH_A_TEAM else 1
-        loops = (first, last) == (PUSH, self._final_stage) and not (
-            execution.program.sums or execution.program.halt
-        )
+        team = self._team if self._active_edges > _EDGES_WORTH_A_TEAM else 1
+        loops = (first, last) == (PUSH, self._final_stage) and not (execution.program.sums or execution.program.halt)
         orders = Orders(
             team,
             first,
             last,
             execution.most_rounds - execution.rounds if loops else 0,
             _EDGES_TOO_FEW_FOR_A_TEAM if team > 1 else 0,
-            most_edges if team == lane_count else min(most_edges, _EDGES_WORTH_A_TEAM),
+            most_edges if team == self._team else min(most_edges, _EDGES_WORTH_A_TEAM),
         )
         barrier, runs = new_barrier(), execution.runs(team)
         shared = execution.columns, rows, lanes, self._outboxes, self._waiting, self._inbox, runs
         rounds, pushed = run_team(
             team,
-            lambda thread: self._kernels.run_rounds(
-                thread, orders, barrier, execution.shard.masters, *shared
-            ),
+            lambda thread: self._kernels.run_rounds(thread, orders, barrier, execution.shard.masters, *shared),
             partial(call_off, barrier),
         )[0]
         execution.begin_rounds("push", rounds)
@@ -145,20 +138,20 @@ class Supersteps:
         self._settled += counts[SETTLED]
         self._edges_used += pushed
 
+    def _on_lanes(self, kernel: Callable[..., None], *arguments: Any) -> None:
+        team = self._team if self._active > _VERTICES_WORTH_A_TEAM else 1
+        run_tasks(lambda thread: kernel(thread, team, *arguments), range(team))
+
     def _dense_round(self, direction: str) -> None:
         execution, edges = self._execution, self._execution.edges
         if not self._is_dense:
             self._dense.active.fill(0)
-            run_tasks(
-                lambda lane: mark_frontier(lane, self._lanes, self._dense), range(len(self._lanes.starts) - 1)
-            )
+            self._on_lanes(mark_frontier, self._lanes, self._dense)
         shared = self._dense, self._inbox, execution.run.copy()
         self._edges_used += self._active_edges
         execution.begin_rounds(direction)
         if direction == "pull":
-            rows = Rows(
-                edges.by_target.offsets, edges.by_target.neighbours, execution.weights_of(edges.by_target)
-            )
+            rows = Rows(edges.by_target.offsets, edges.by_target.neighbours, execution.weights_of(edges.by_target))
             first = edges.first_sources.source, edges.first_sources.targets
             ranges = split(execution.shard.size)
             self._apply_in_order(ranges, lambda task: self._kernels.pull(*ranges[task], rows, first, *shared))
