@@ -32,7 +32,7 @@ def report(graphs: Sequence[SuiteGraph], kernels: Sequence[Kernel], ours: Side, 
                 theirs.note,
             )
     print(f"\nCompute: geometric mean {ratio(geometric_mean(ratios))}, lowest {ratio(min(ratios))}.")
-    print(f"Every timed answer of Sesqui's equals a verified one, and agrees with what {peer.name} reports.")
+    print(f"Every timed answer of Sesqui's is verified, and agrees with what {peer.name} reports.")
 
 
 def compare(mine: Measurement, theirs: Measurement, cell: str) -> None:

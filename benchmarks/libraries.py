@@ -13,6 +13,7 @@ import numpy as np
 import sesqui
 from benchmarks import processes, with_scipy
 from benchmarks.kernels import Kernel, Measurement
+from benchmarks.paths_check import are_shortest
 from benchmarks.suite import Settings, SuiteGraph
 from sesqui.runtime.arrays import Array
 
@@ -40,7 +41,7 @@ class _Library(ABC):
     @abstractmethod
     def solve(self, kernel: Kernel, built: Any, *roots: int) -> Array: ...
 
-    def is_right(self, answer: Array, kernel: Kernel, built: Any, *roots: int) -> bool:
+    def is_right(self, answer: Array, kernel: Kernel, built: Any, edges: list[Array], *roots: int) -> bool:
         """A peer's answer is only compared with ours, through the facts."""
         return True
 
@@ -58,7 +59,7 @@ class _Library(ABC):
         seconds, answers = zip(*(_timed(self.solve, kernel, built, *trial) for trial in trials), strict=True)
 
         for answer, trial in zip(answers, trials, strict=True):
-            if not self.is_right(answer, kernel, built, *trial):
+            if not self.is_right(answer, kernel, built, edges, *trial):
                 raise processes.BenchmarkError(f"{kernel.name} on {graph.name} gave a wrong answer")
         last = answers[-1]
         facts = {"vertices": len(last), "edges": len(edges[0]), "checksum": _checksum(last)}
@@ -72,7 +73,7 @@ class Sesqui(_Library):
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
-        self._verified: dict[tuple[int, ...], Array] = {}
+        self._verified: Array | None = None
 
     def build(self, vertices: int, src: Array, dst: Array, weight: Array | None = None) -> Any:
         return sesqui.from_edges(src, dst, weight, False, np.arange(vertices), threads=self.settings.threads).build()
@@ -82,10 +83,12 @@ class Sesqui(_Library):
         result = function(built, *roots, **kernel.options, threads=self.settings.threads, verify=verify)
         return np.asarray(result.values)
 
-    def is_right(self, answer: Array, kernel: Kernel, built: Any, *roots: int) -> bool:
-        if roots not in self._verified:
-            self._verified = {roots: self.solve(kernel, built, *roots, verify=True)}
-        return np.allclose(answer, self._verified[roots], rtol=1e-9, atol=0)
+    def is_right(self, answer: Array, kernel: Kernel, built: Any, edges: list[Array], *roots: int) -> bool:
+        if kernel.rooted:
+            return are_shortest(answer, *roots, *edges)
+        if self._verified is None:
+            self._verified = self.solve(kernel, built, verify=True)
+        return np.allclose(answer, self._verified, rtol=1e-9, atol=0)
 
 
 class SciPy(_Library):

@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     from sesqui.algorithms.components import components
     from sesqui.algorithms.pagerank import pagerank
     from sesqui.algorithms.sssp import sssp
-    from sesqui.graph.graph import Graph, from_edges, read
+    from sesqui.graph.graph import Graph
+    from sesqui.graph.opening import from_edges, read
     from sesqui.graph.result import Result
 
 __version__ = "0.1.0"
@@ -35,8 +36,8 @@ __all__ = [
 # Names load on first use, so that `sesqui --help` imports neither Arrow nor NumPy. An algorithm's module has its name.
 _MODULES = {
     "Graph": "graph.graph",
-    "from_edges": "graph.graph",
-    "read": "graph.graph",
+    "from_edges": "graph.opening",
+    "read": "graph.opening",
     "Result": "graph.result",
 }
 

@@ -16,6 +16,7 @@ from sesqui.graph.result import Column, Result
 from sesqui.io.arrow import as_numpy
 from sesqui.runtime.arrays import Array
 from sesqui.runtime.bulk import inverse, take
+from sesqui.runtime.errors import InputError
 from sesqui.subgraph.union_find import UnionFind, lowest_in_component, roots_by_sampling
 
 
@@ -28,6 +29,8 @@ def components(graph: Graph, **options: Unpack[Options]) -> Result:
     """
 
     def compute() -> Answer:
+        if graph.cluster.size > 1:
+            raise InputError("components does not run on several ranks yet")
         labels = _labels_of_shard(graph) if graph.is_built else _labels_by_folding(graph)
         return Answer({"component": Column(graph.ids_at(labels))}, {"rounds": 1, "converged": True})
 
@@ -37,15 +40,15 @@ def components(graph: Graph, **options: Unpack[Options]) -> Result:
 def _labels_of_shard(graph: Graph) -> Array:
     shard = graph.shard
     roots = roots_by_sampling(shard.edges)
-    if shard.order is None:
+    if shard.masters.order is None:
         return roots
-    return shard.to_id_order(take(lowest_in_component(roots, shard.order), roots))
+    return shard.masters.to_id_order(take(lowest_in_component(roots, shard.masters.order), roots))
 
 
 def _labels_by_folding(graph: Graph) -> Array:
     sets = UnionFind()
     if graph.is_read:
-        codes = graph.edge_list().codes
+        codes = graph.edge_list().met.codes
         for chunk in graph.edge_list().chunks:
             sets.add(chunk, len(codes))
     else:
@@ -54,7 +57,7 @@ def _labels_by_folding(graph: Graph) -> Array:
             for chunk in graph.stream(coder):
                 with graph.stopwatch.phase("compute"):
                     sets.add(chunk, len(coder))
-            codes = graph.adopt_ids(coder)
+            codes = graph.adopt_ids(coder).codes
     roots = sets.roots(len(codes))
     return take(lowest_in_component(roots, inverse(codes)), take(roots, codes))
 

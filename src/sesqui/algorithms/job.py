@@ -2,17 +2,21 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, TypedDict, Unpack
+from typing import Any, Unpack
 
-from sesqui.algorithms.plain import PlainGraph, read_plainly
+import numpy as np
+
+from sesqui.algorithms.plain import PlainGraph, plain_graph
 from sesqui.graph.graph import Graph
 from sesqui.graph.result import Column, Result
+from sesqui.io.source import Share
+from sesqui.partition.policies import ArrangementOptions
 from sesqui.runtime.errors import InputError
-from sesqui.runtime.progress import activity, compile_clock, peak_bytes
+from sesqui.runtime.progress import Phase, activity, compile_clock, peak_bytes
 from sesqui.runtime.threads import thread_count
 
 
-class Options(TypedDict, total=False):
+class Options(ArrangementOptions, total=False):
     """The keywords that every algorithm takes."""
 
     threads: int | None
@@ -40,45 +44,62 @@ def run_job(
         raise TypeError(f"{name}() got an unexpected keyword argument {min(unknown)!r}")
     if not isinstance(graph, Graph):
         raise TypeError(f"{name}() takes a graph from sesqui.read or sesqui.from_edges, not {type(graph).__name__}")
+    cluster = graph.cluster
     with graph.in_use(options.get("threads")):
-        seconds, compiled_before = graph.stopwatch.seconds, compile_clock.compiled
+        graph.arrange(**{name: value for name, value in options.items() if name in ArrangementOptions.__annotations__})
+        seconds, compiled_before, sent_before = (
+            graph.stopwatch.seconds,
+            compile_clock.compiled,
+            cluster.bytes_sent.copy(),
+        )
         try:
             with graph.stopwatch.phase("compute"):
                 answer = compute()
-            result = Result({"id": Column(graph.ids), **answer.columns}, {"algorithm": name}, summarise)
-            if options.get("verify"):
-                with graph.stopwatch.phase("verify"), activity("Verifying"):
-                    check(read_plainly(graph, result), result)
-            result.stats |= {
+            stats = {
+                "algorithm": name,
                 "vertices": graph.vertex_count,
                 "edges": graph.edge_count,
                 "directed": graph.directed,
                 "weighted": graph.weighted,
-                "ranks": 1,
+                "ranks": cluster.size,
+                "grid": str(cluster.grid),
                 "threads": thread_count(),
-                "placement": "1d",
+                "placement": "as read",
                 "mode": "sync",
                 "device": "cpu",
+                "bytes": cluster.traffic_since(sent_before),
                 **answer.stats,
-                "replication": 1.0,
-                "edge_imbalance": 1.0,
-                "bytes": {"within_rows": 0, "across_rows": 0},
-                "seconds": dict.fromkeys(("read", "build", "compile", "compute", "write"), 0.0) | seconds,
-                "kernels_compiled": compile_clock.compiled - compiled_before,
-                "peak_bytes": peak_bytes(),
                 "verified": bool(options.get("verify")),
             }
+            result = Result({"id": Column(graph.ids), **answer.columns}, stats, summarise, cluster)
+            if options.get("verify"):
+                with graph.stopwatch.phase("verify"), activity("Verifying"):
+                    _verify_at_root(graph, result, check)
+            by_rank = cluster.all_gather((seconds, compile_clock.compiled - compiled_before, peak_bytes()))
+            phases: list[Phase] = ["read", "build", "compile", "compute", "write"]
+            phases += ["verify"] if stats["verified"] else []
+            stats["seconds"] = {phase: max(own.get(phase, 0.0) for own, _, _ in by_rank) for phase in phases}
+            stats["kernels_compiled"] = sum(compiled for _, compiled, _ in by_rank)
+            stats["peak_bytes"] = max(peak for _, _, peak in by_rank)
             return result
         finally:
             for of_this_run in ("compute", "compile", "verify"):
                 seconds.pop(of_this_run, None)
 
 
+def _verify_at_root(graph: Graph, result: Result, check: Callable[[PlainGraph, Result], None]) -> None:
+    share = Share(graph.cluster.rank, graph.cluster.size)
+    shares = graph.cluster.gather_at_root((list(graph.source.edges(share)), list(graph.source.vertices(share))))
+    whole = result.collect()
+    if shares is not None and whole is not None:
+        batches = [batch for edges, _ in shares for batch in edges]
+        check(plain_graph(graph, batches, [ids for _, further in shares for ids in further], whole), whole)
+
+
 def refuse_negative_weights(graph: Graph, algorithm: str) -> None:
-    lightest = graph.shard.edges.lightest_edge
-    if lightest is not None and lightest[0] < 0:
-        src, dst = graph.ids_at(graph.shard.numbers[list(lightest[1:])]).to_pylist()
+    if (edge := graph.shard.negative_edge) is not None:
+        src, dst = graph.ids_at(np.array(edge[1:])).to_pylist()
         raise InputError(
-            f"{graph.source.name}: the edge from {src!r} to {dst!r} has the weight {lightest[0]:g}, "
+            f"{graph.source.name}: the edge from {src!r} to {dst!r} has the weight {edge[0]:g}, "
             f"and {algorithm} needs weights of at least 0"
         )

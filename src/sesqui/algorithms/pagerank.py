@@ -81,7 +81,7 @@ def pagerank(
         raise InputError(f"damping must be at least 0 and below 1, not {damping}")
     if not 0 < tol < math.inf:
         raise InputError(f"tol must be above 0, not {tol}")
-    teleport = cache(lambda: _teleport(graph, personalize))
+    restarts = cache(lambda: None if personalize is None else _restarts(graph, personalize))
 
     def compute() -> Answer:
         refuse_negative_weights(graph, "pagerank")
@@ -89,16 +89,20 @@ def pagerank(
             graph,
             PAGERANK if iterations is None else replace(PAGERANK, halt=None),
             parameters={"damping": float(damping), "tol": float(tol)},
-            inputs={"teleport": teleport()},
+            inputs={"teleport": _teleport(restarts(), graph.vertex_count, graph.numbering.first, len(graph.ids))},
             rounds=_rounds_that_suffice(graph, damping, tol) if iterations is None else iterations,
         )
-        if graph.weighted and graph.vertex_count and not abs(outcome.state["rank"].sum() - 1) < 1e-6:
+        if (
+            graph.weighted
+            and graph.vertex_count
+            and not abs(graph.cluster.reduce(outcome.state["rank"].sum()) - 1) < 1e-6
+        ):
             raise InputError(f"{graph.source.name}: some weights are too large or too small to sum and divide by")
         converged = bool(outcome.stats["rounds"]) and not outcome.sums["moved"]
         return Answer({"rank": Column(outcome.state["rank"])}, outcome.stats | {"converged": converged})
 
     def check(plain: PlainGraph, result: Result) -> None:
-        _verify(plain, result.values, teleport(), damping, tol, iterations)
+        _verify(plain, result.values, _teleport(restarts(), len(result), 0, len(result)), damping, tol, iterations)
 
     return run_job("pagerank", graph, compute, check, lambda result: {}, **options)
 
@@ -109,9 +113,17 @@ def _rounds_that_suffice(graph: Graph, damping: float, tol: float) -> int:
     return 2 + (math.ceil(smallest_move / math.log(damping)) if damping else 0)
 
 
-def _teleport(graph: Graph, personalize: Personalization | None) -> Array | float:
-    if personalize is None:
-        return 1 / max(1, graph.vertex_count)
+def _teleport(restarts: tuple[Array, Array] | None, vertices: int, first: int, count: int) -> Array | float:
+    """The chance of restarting at each of `count` vertices, from number `first` on."""
+    if restarts is None:
+        return 1 / max(1, vertices)
+    numbers, chances = restarts
+    is_here = (numbers >= first) & (numbers < first + count)
+    return np.bincount(numbers[is_here] - first, chances[is_here], count).astype(np.float64)
+
+
+def _restarts(graph: Graph, personalize: Personalization) -> tuple[Array, Array]:
+    """The numbers of the vertices at which a walk restarts, and the chance of each."""
     if isinstance(personalize, PathLike):
         ids, column = read_vertex_values(personalize)
         weights = as_numpy(column).astype(np.float64)
@@ -123,7 +135,7 @@ def _teleport(graph: Graph, personalize: Personalization | None) -> Array | floa
         weights = np.ones(len(ids))
     if not ((weights >= 0).all() and 0 < weights.sum() < np.inf):
         raise InputError("personalize needs at least one id, and weights that are finite, at least 0 and not all 0")
-    return np.bincount(graph.numbers_of(ids, "the personalised id"), weights / weights.sum(), graph.vertex_count)
+    return graph.numbers_of(ids, "the personalised id"), weights / weights.sum()
 
 
 def _verify(

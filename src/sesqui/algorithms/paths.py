@@ -22,7 +22,8 @@ def parent_column(graph: Graph, state: dict[str, Array]) -> dict[str, Column]:
 
 def summarise_paths(result: Result) -> dict[str, Any]:
     reached = result.values[(result.values >= 0) & (result.values < np.inf)]
-    return {"reached": len(reached), f"largest {result.column_names[1]}": reached.max().item()}
+    largest = result.cluster.reduce(reached.max(initial=0).item(), "max")
+    return {"reached": result.cluster.reduce(len(reached)), f"largest {result.column_names[1]}": largest}
 
 
 def verify_paths(plain: PlainGraph, result: Result, root_id: Any, lengths: Array | float) -> None:

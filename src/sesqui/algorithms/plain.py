@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from sesqui.graph.graph import Graph
 from sesqui.graph.result import Result
 from sesqui.io.arrow import as_numpy
-from sesqui.io.source import Share
+from sesqui.io.source import EdgeBatch
 from sesqui.runtime.arrays import Array
 from sesqui.runtime.errors import VerificationError
 
@@ -36,23 +37,14 @@ class PlainGraph:
 
 
 def _positions(wanted: Any, ids: pa.Array) -> Array:
-    import pyarrow.compute as pc
-
     found = pc.index_in(wanted.cast(ids.type), ids).fill_null(-1)
     return np.asarray(found)
 
 
-def read_plainly(graph: Graph, result: Result) -> PlainGraph:
+def plain_graph(graph: Graph, batches: list[EdgeBatch], further_ids: list[pa.Array], result: Result) -> PlainGraph:
     """Also checks that the result has one row for each vertex, in order."""
-    import pyarrow.compute as pc
-
     ids = result.to_arrow()["id"].combine_chunks()
-    batches = list(graph.source.edges(Share()))
-    columns = [
-        *(batch.src for batch in batches),
-        *(batch.dst for batch in batches),
-        *graph.source.vertices(Share()),
-    ]
+    columns = [*(batch.src for batch in batches), *(batch.dst for batch in batches), *further_ids]
     positions = _positions(pa.chunked_array([column.cast(ids.type) for column in columns], ids.type), ids)
     if (positions < 0).any() or not np.bincount(positions, minlength=len(ids)).all():
         raise VerificationError("the answer does not have one row for each vertex")

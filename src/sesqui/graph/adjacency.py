@@ -78,6 +78,12 @@ def copy_weight(source: Array | None, source_at: Any, target: Any, target_at: An
         target[target_at] = source[source_at]
 
 
+def _to_starts(counts: Array) -> None:
+    total = 0
+    for at in span(0, len(counts)):
+        counts[at], total = total, total + counts[at]
+
+
 @kernel
 def _deal(
     start: int, stop: int, chunk: Chunk, bin_of_group: Array, ends: Array, staged: Dealt, filled: Array, dealt: Dealt
@@ -87,9 +93,7 @@ def _deal(
         ends[bin_index] = 0
     for edge in span(start, stop):
         ends[bin_of_group[chunk.src[edge] >> _GROUP_BITS]] += np.uint32(1)
-    total = 0
-    for bin_index in span(0, len(ends)):
-        ends[bin_index], total = total, total + ends[bin_index]
+    _to_starts(ends)
     for edge in span(start, stop):
         bin_index = bin_of_group[chunk.src[edge] >> _GROUP_BITS]
         at = ends[bin_index]
@@ -129,9 +133,7 @@ def _sort_bin(
     for place in range(len(counts) >> digit_bits):
         for at in span(0, len(keys)):
             counts[_digit(keys[at], place, digit_bits)] += np.uint32(1)
-        start = 0
-        for digit in span(place << digit_bits, place + 1 << digit_bits):
-            counts[digit], start = start, start + counts[digit]
+        _to_starts(counts[place << digit_bits : place + 1 << digit_bits])
         for at in span(0, len(keys)):
             digit = _digit(keys[at], place, digit_bits)
             spare[counts[digit]] = keys[at]

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import cached_property, partial
-from typing import NamedTuple
 
 import numpy as np
 
@@ -18,20 +17,11 @@ from sesqui.runtime.progress import Stopwatch
 from sesqui.runtime.threads import run_ranges
 
 
-class FirstSources(NamedTuple):
-    """Each target's lowest source, which in degree order is its greatest hub. Most pulls look no further."""
-
-    source: Array
-    """The vertex itself where it has no in-edge."""
-    targets: Array
-    """A bitmap of the vertices that have one."""
-    target_count: int
-
-
 class EdgeBlock:
-    def __init__(self, by_source: Adjacency, symmetric: bool, stopwatch: Stopwatch) -> None:
+    def __init__(self, by_source: Adjacency, first_mirror: int, symmetric: bool, stopwatch: Stopwatch) -> None:
         self.by_source = by_source
         self.symmetric = symmetric
+        self._first_mirror = first_mirror
         self._stopwatch = stopwatch
 
     def __len__(self) -> int:
@@ -51,16 +41,17 @@ class EdgeBlock:
     @cached_property
     def tiles(self) -> Tiles:
         with self._stopwatch.phase("build"):
-            return build_tiles(self.by_source)
+            return build_tiles(self.by_source, self._first_mirror)
 
     @cached_property
-    def first_sources(self) -> FirstSources:
+    def first_sources(self) -> Array:
+        """Each target's lowest source, or else itself. In degree order it is a hub, and most pulls look no further."""
         offsets, neighbours = self.by_target.offsets, self.by_target.neighbours
         with self._stopwatch.phase("build"):
             is_target = offsets[1:] > offsets[:-1]
             source = np.arange(len(is_target), dtype=np.uint32)
             source[is_target] = take(neighbours, offsets[:-1][is_target])
-            return FirstSources(source, bitmap_of(is_target), int(np.count_nonzero(is_target)))
+            return source
 
     @cached_property
     def out_degrees(self) -> Array:
@@ -73,7 +64,6 @@ class EdgeBlock:
         neighbours = self.by_source.neighbours
         return count_ends(np.array_split(neighbours, len(neighbours) // (1 << 22) + 1), self.by_source.rows)
 
-    @cached_property
     def out_weights(self) -> Array:
         """The float64 sum of each vertex's out-edges."""
         rows = self.by_source
@@ -84,7 +74,6 @@ class EdgeBlock:
             run_ranges(_sum_rows, rows.row_ranges(len(self) // (1 << 22) + 1), rows.offsets, rows.weights, sums)
         return sums
 
-    @cached_property
     def lightest_edge(self) -> tuple[float, int, int] | None:
         """Its weight, source and target; None if there are no weights."""
         rows = self.by_source
@@ -99,7 +88,7 @@ class EdgeBlock:
         """The same edges, each from its target to its source."""
         if self.symmetric:
             return self
-        block = EdgeBlock(self.by_target, False, self._stopwatch)
+        block = EdgeBlock(self.by_target, self._first_mirror, False, self._stopwatch)
         block.by_target = self.by_source
         return block
 
@@ -111,7 +100,28 @@ class EdgeBlock:
         with self._stopwatch.phase("build"):
             degrees = self.out_degrees + self.in_degrees - self.loops()
             rows = self._rebuilt(lambda chunk: [chunk, turned_without_loops(chunk)], degrees)
-            return EdgeBlock(rows, True, self._stopwatch)
+            return EdgeBlock(rows, self._first_mirror, True, self._stopwatch)
+
+    @cached_property
+    def sources(self) -> Array:
+        """A bitmap of the vertices that have an out-edge."""
+        return bitmap_of(self.out_degrees > 0)
+
+    @cached_property
+    def targets(self) -> Array:
+        return bitmap_of(self.in_degrees > 0)
+
+    def divided(self, part_of: Callable[[Array, Array], Array], parts: int) -> list["EdgeBlock"]:
+        """Split the edges by `part_of(src, dst)`, which is below `parts`."""
+        rows = self.by_source
+        labels = [part_of(*make()[:2]) for make in rows.chunk_makers()]
+        blocks = []
+        for part in range(parts):
+            kept = np.flatnonzero(np.concatenate([np.zeros(0, np.int8), *labels]) == part)
+            weights = None if rows.weights is None else rows.weights[kept]
+            kept_rows = Adjacency(np.searchsorted(kept, rows.offsets), rows.neighbours[kept], weights)
+            blocks.append(EdgeBlock(kept_rows, self._first_mirror, False, self._stopwatch))
+        return blocks
 
     def loops(self) -> Array:
         """How many edges lead from each vertex to itself."""

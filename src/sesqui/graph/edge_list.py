@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
 from sesqui.graph.ids import IdCoder
+from sesqui.graph.numbering import MetIds
 from sesqui.io.arrow import as_numpy
 from sesqui.io.source import EdgeSource, Share
+from sesqui.partition.placement import Degrees
 from sesqui.runtime.arrays import Array
+from sesqui.runtime.bulk import take
 from sesqui.runtime.jit import kernel
 from sesqui.runtime.primitives import span
 from sesqui.runtime.threads import run_tasks, thread_count
@@ -26,19 +28,27 @@ class Chunk(NamedTuple):
 
 @dataclass
 class EdgeList:
-    """This rank's edges, the ids that it met in ascending order, and the code of each of those ids."""
+    """The edges that this rank has read."""
 
     chunks: list[Chunk]
-    ids: pa.Array
-    codes: Array
+    met: MetIds
     weight_type: np.dtype[Any] | None
-    """The source's own type; the chunks may hold the same values in a narrower one."""
+    """The source's own type."""
+    held_weight_type: np.dtype[Any] | None
+    """The narrowest type that holds the weights of all chunks, on all ranks."""
 
-    @property
-    def held_weight_type(self) -> np.dtype[Any] | None:
-        """The narrowest type that holds the weights of all chunks."""
-        held = {chunk.weight.dtype for chunk in self.chunks if chunk.weight is not None}
-        return None if self.weight_type is None else np.result_type(np.uint8, *held)
+    def degrees(self, directed: bool) -> Degrees:
+        """Of the vertices in this rank's slice of the id order. Collective."""
+        size = len(self.met.codes)
+        outward, inward = (count_ends([chunk[end] for chunk in self.chunks], size) for end in (0, 1))
+
+        def at_homes(by_code: Array) -> Array:
+            return self.met.combine_at_homes(take(by_code, self.met.codes), np.add, 0)
+
+        if directed:
+            return Degrees(at_homes(outward), at_homes(inward))
+        both = at_homes(outward + inward - count_loops(self.chunks, size))
+        return Degrees(both, both)
 
 
 def coded_chunks(source: EdgeSource, share: Share, coder: IdCoder) -> Iterator[Chunk]:
@@ -72,7 +82,7 @@ def _count(ends: Array, low_bytes: Array, carries: Array) -> None:
             carries[ends[at]] += np.uint32(1)
 
 
-def count_ends(columns: Sequence[Array], size: int) -> Array:
+def count_ends(columns: Sequence[Any], size: int) -> Array:
     """How often each of 0..size occurs in the columns."""
     # A thread counts into arrays of its own, so use no more than the edges can pay for.
     copies = max(1, min(thread_count(), len(columns), sum(map(len, columns)) // max(2 * size, 1 << 16)))

@@ -9,14 +9,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sesqui.runtime.arrays import Array, grown
+from sesqui.runtime.bulk import inverse, take
 from sesqui.runtime.errors import InputError
 from sesqui.runtime.jit import kernel
-from sesqui.runtime.primitives import load_word, prefetch, span
+from sesqui.runtime.primitives import ahead, load_word, prefetch, span
 from sesqui.runtime.threads import run_ranges
 
 ABSENT = np.uint32(0xFFFFFFFF)
 MOST_CODES = 4_000_000_000
 _DIRECT_SLOTS_PER_KEY = 8
+_KEYS_AT_A_TIME = 1 << 21
 _AHEAD = 16
 
 
@@ -27,11 +29,11 @@ class Strings(NamedTuple):
     data: Array
 
 
-def mix(key: Any) -> np.uint64:
+def mix(key: Any) -> Any:
     """Spread every bit of a 64-bit key over all bits (the SplitMix64 finaliser)."""
     key = (key ^ (key >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     key = (key ^ (key >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return np.uint64(key ^ (key >> np.uint64(31)))
+    return key ^ (key >> np.uint64(31))
 
 
 def word_at(data: Array, at: int, stop: int) -> np.uint64:
@@ -77,13 +79,13 @@ def _store_string(strings: Strings | None, row: Any, stored: Any, code: int) -> 
         stored.offsets[code + 1] = end
 
 
-def _home(slots: Array, key: Any) -> np.uint64:
+def _home(slots: Array, key: Any) -> Any:
     return (mix(key) << np.uint64(1)) & np.uint64(len(slots) - 1)
 
 
-def _find_slot(slots: Array, keys: Array, row: Any, strings: Strings | None, stored: Any) -> np.uint64:
+def _find_slot(slots: Array, keys: Array, row: Any, strings: Strings | None, stored: Any) -> Any:
     """A slot is two words: the key, and its code plus one. This finds the key's slot or else a free one."""
-    prefetch(slots, _home(slots, keys[min(np.int64(row) + _AHEAD, len(keys) - 1)]))
+    prefetch(slots, _home(slots, keys[ahead(row, _AHEAD, len(keys))]))
     slot = _home(slots, keys[row])
     while slots[slot + np.uint64(1)]:
         code = slots[slot + np.uint64(1)] - np.uint64(1)
@@ -120,7 +122,7 @@ def _add_hashed(
 @kernel
 def _rehash(slots: Array, known: Array) -> None:
     for code in range(len(known)):
-        prefetch(slots, _home(slots, known[min(code + _AHEAD, len(known) - 1)]))
+        prefetch(slots, _home(slots, known[ahead(code, _AHEAD, len(known))]))
         slot = _home(slots, known[code])
         while slots[slot + np.uint64(1)]:
             slot = (slot + np.uint64(2)) & np.uint64(len(slots) - 1)
@@ -164,10 +166,14 @@ class KeyTable:
 
     def codes_in_key_order(self, key_type: type[np.integer[Any]]) -> Array:
         if self._direct is not None and (key_type is np.int64 or self._range[0] >= 0):
-            return self._direct[self._direct != ABSENT]
+            return np.compress(self._direct != ABSENT, self._direct)
         return np.argsort(self.keys.view(key_type)).astype(np.uint32)
 
     def encode(self, keys: Array) -> Array:
+        if len(keys) > _KEYS_AT_A_TIME:  # Room is made for every miss, though many may be the same key.
+            return np.concatenate(
+                [self.encode(part) for part in np.array_split(keys, len(keys) // _KEYS_AT_A_TIME + 1)]
+            )
         codes = np.empty(len(keys), np.uint32)
         if self._direct is None:
             run_ranges(_look_up_hashed, len(keys), self._slots, keys, None, None, codes)
@@ -243,3 +249,11 @@ class StringTable(KeyTable):
             self._stored = Strings(grown(self._stored.offsets, most + 1), grown(self._stored.data, most_bytes))
             self.count = _add_hashed(self._slots, keys, strings, self._stored, codes, self._known, self.count)
         return codes
+
+
+def distinct_of(values: Array) -> tuple[Array, Array]:
+    """The distinct integers in ascending order, as int64, and where each value stands among them."""
+    table = KeyTable()
+    codes = table.encode(values.astype(np.int64, copy=False).view(np.uint64))
+    order = table.codes_in_key_order(np.int64)
+    return take(table.keys.view(np.int64), order), take(inverse(order), codes)

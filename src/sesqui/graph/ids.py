@@ -54,6 +54,12 @@ class IdCoder:
     def __len__(self) -> int:
         return self._table.count
 
+    def fresh(self) -> "IdCoder":
+        """An empty coder for ids of the same type."""
+        coder = IdCoder(self._source)
+        coder.admit(self.traits)
+        return coder
+
     def encode(self, ids: pa.Array) -> Array:
         if not len(ids):
             return np.empty(0, np.uint32)
@@ -103,7 +109,8 @@ def take_ids(ids: pa.Array, positions: Array) -> pa.Array:
     valid = positions >= 0 if positions.dtype.kind == "i" and positions.min(initial=0) < 0 else None
     if ids.type == pa.large_string():
         return ids.take(as_arrow(positions, valid))
-    return as_arrow(take(as_numpy(ids), positions), valid)
+    values = as_numpy(ids)
+    return as_arrow(take(values, positions) if len(ids) else np.zeros(len(positions), values.dtype), valid)
 
 
 def positions_in(ordered: pa.Array, wanted: pa.Array) -> Array:
@@ -119,10 +126,14 @@ def positions_in(ordered: pa.Array, wanted: pa.Array) -> Array:
     return as_numpy(pc.coalesce(found, as_arrow(np.full(len(wanted), -1))))
 
 
+def lower_bound(ordered: pa.Array, wanted: int | str) -> int:
+    return bisect_left(ordered, wanted, key=lambda held: held.as_py())
+
+
 def _position_of(ordered: pa.Array, wanted: int | str | None) -> int:
     if wanted is None:
         return -1
-    position = bisect_left(ordered, wanted, key=lambda held: held.as_py())
+    position = lower_bound(ordered, wanted)
     return position if position < len(ordered) and ordered[position].as_py() == wanted else -1
 
 

@@ -60,15 +60,14 @@ def _grow_patches(seeds: Array, offsets: Array, neighbours: Array, placed: Array
     return count
 
 
-def patch_order(rows: Adjacency, lengths: Array) -> Array | None:
-    """For a mesh or a road map, the vertices in compact patches; None if that would not keep more neighbours close.
+def patch_order(rows: Adjacency, size: int, lengths: Array) -> Array | None:
+    """The first `size` vertices of a mesh or a road map in compact patches; None if that would not keep more close.
 
     A search's wavefront crosses a thousand rows of a grid in row order, each on pages of its own, but few patches.
     """
-    size = rows.rows
     if size < _LEAST_WORTH_PATCHES or not size < len(rows.neighbours) < _MOST_MEAN_DEGREE_OF_A_MESH * size:
         return None
-    placed, order = np.zeros(size, np.bool_), np.empty(size + 1, np.uint32)
+    placed, order = np.arange(rows.rows) >= size, np.empty(size + 1, np.uint32)
     arrays = rows.offsets, rows.neighbours, placed, order
     tried = order[: _grow_patches(np.arange(size // _PATCHES_TRIED // 2, size, size // _PATCHES_TRIED), *arrays, 0)]
     degrees = rows.offsets[tried + 1] - rows.offsets[tried]

@@ -1,6 +1,6 @@
 """What an algorithm returns: a table with a row per vertex, and what the run did."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
@@ -8,18 +8,18 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from sesqui.graph.output import write_rows
 from sesqui.io.arrow import as_arrow, as_numpy
-from sesqui.io.writers import write_table
 from sesqui.runtime.arrays import Array
+from sesqui.runtime.cluster import Cluster
 from sesqui.runtime.errors import InputError
 from sesqui.runtime.progress import Stopwatch, peak_bytes
 from sesqui.runtime.threads import thread_count, use_threads
 
 if TYPE_CHECKING:
     import pandas as pd
-
-_ROWS_PER_BATCH = 1 << 18
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,11 @@ class Column:
     """Numbers as NumPy, or ids as Arrow."""
     unreached: float | None = None
     """The value that stands for null in NumPy."""
+
+    @staticmethod
+    def joined(parts: Sequence["Column"]) -> "Column":
+        join = np.concatenate if isinstance(parts[0].data, np.ndarray) else pa.concat_arrays
+        return Column(join([part.data for part in parts]), parts[0].unreached)
 
     def to_arrow(self) -> pa.Array:
         if isinstance(self.data, np.ndarray):
@@ -44,15 +49,19 @@ class Column:
 
 
 class Result:
-    """A table in ascending order of id. `ids` is its first column and `values` its second; `r[name]` is any."""
+    """A table in ascending order of id. `ids` is its first column and `values` its second; `r[name]` is any.
+
+    On several ranks each has a slice of the rows. `collect`, `top`, `summary` and `write` are then collective.
+    """
 
     def __init__(
         self,
         columns: Mapping[str, Column],
         stats: dict[str, Any],
         summarise: Callable[["Result"], dict[str, Any]],
+        cluster: Cluster,
     ) -> None:
-        self.stats = stats
+        self.stats, self.cluster = stats, cluster
         self._columns = dict(columns)
         self._summarise = summarise
         self._threads = thread_count()
@@ -81,21 +90,30 @@ class Result:
     def values(self) -> Array:
         return self[self.column_names[1]]
 
+    def collect(self) -> "Result | None":
+        """The whole result on rank 0, and None on the others."""
+        if self.cluster.size == 1:
+            return self
+        with self.cluster.together():
+            parts = self.cluster.gather_at_root(self._columns)
+            if parts is None:
+                return None
+            columns = {name: Column.joined([part[name] for part in parts]) for name in self._columns}
+            return Result(columns, self.stats, self._summarise, Cluster())
+
     def top(self, count: int = 10) -> list[tuple[Any, Any]]:
         """The (id, value) pairs with the largest values, ties by id. Unreached vertices are left out."""
-        import pyarrow.compute as pc
-
         if count < 0:
             raise InputError(f"top takes a count of 0 or more, not {count}")
-        ids, values = self.column_names[:2]
-        table = self.to_arrow().select([ids, values]).drop_null()
-        if len(table) and count:
-            table = table.take(pc.select_k_unstable(table, count, [(values, "descending"), (ids, "ascending")]))
-        return list(zip(table[ids][:count].to_pylist(), table[values][:count].to_pylist(), strict=True))
+        with self.cluster.together():
+            own = _largest(self.to_arrow().select([0, 1]).drop_null(), count)
+            table = _largest(pa.concat_tables(self.cluster.all_gather(own)), count)
+            return list(zip(table[0].to_pylist(), table[1].to_pylist(), strict=True))
 
     def summary(self) -> dict[str, Any]:
         """The few facts that describe this answer, such as the number of components."""
-        return self._summarise(self)
+        with self.cluster.together(), use_threads(self._threads):
+            return self._summarise(self)
 
     def to_arrow(self) -> pa.Table:
         """An unreached vertex is null."""
@@ -109,22 +127,23 @@ class Result:
         frame = table.to_pandas()
         for name, column in zip(table.column_names, table.columns, strict=True):
             if column.null_count and pa.types.is_integer(column.type):
-                frame[name] = pd.api.types.pandas_dtype(_nullable(column.type)).__from_arrow__(column)
+                nullable = str(column.type).replace("int", "Int").replace("u", "U")
+                frame[name] = pd.api.types.pandas_dtype(nullable).__from_arrow__(column)
         return frame
 
     def write(self, target: str | PathLike[str] | BinaryIO) -> None:
         """Write Parquet, Arrow, CSV or TSV, by the name's ending; or CSV to a binary stream."""
-        stopwatch, table = Stopwatch(), self.to_arrow()
-        with use_threads(self._threads), stopwatch.phase("write"):
-            write_table(target, table.schema, _batches(table))
-        self.stats["seconds"]["write"] = stopwatch.seconds["write"]
-        self.stats["seconds"]["compile"] += stopwatch.seconds["compile"]
-        self.stats["peak_bytes"] = peak_bytes()
+        stopwatch = Stopwatch()
+        with self.cluster.together(), use_threads(self._threads):
+            with stopwatch.phase("write"):
+                write_rows(self.cluster, self.to_arrow(), target)
+            self.stats["seconds"]["write"] = stopwatch.seconds["write"]
+            self.stats["seconds"]["compile"] += stopwatch.seconds["compile"]
+            self.stats["peak_bytes"] = self.cluster.reduce(peak_bytes(), "max")
 
 
-def _nullable(integer_type: pa.DataType) -> str:
-    return str(integer_type).replace("int", "Int").replace("u", "U")
-
-
-def _batches(table: pa.Table) -> Iterator[pa.RecordBatch]:
-    return iter(table.to_batches(_ROWS_PER_BATCH))
+def _largest(table: pa.Table, count: int) -> pa.Table:
+    ids, values = table.column_names
+    if not (len(table) and count):
+        return table.schema.empty_table()
+    return table.take(pc.select_k_unstable(table, count, [(values, "descending"), (ids, "ascending")]))

@@ -1,83 +1,166 @@
-"""One rank's part of a graph, laid out for the cache."""
+"""One rank's part of a graph, laid out for the cache. On one machine it is the whole graph, and has no mirrors."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cached_property, partial
-from typing import Any
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from sesqui.graph.adjacency import Adjacency, build_adjacency, turned_without_loops
 from sesqui.graph.block import EdgeBlock
-from sesqui.graph.edge_list import Chunk, EdgeList, count_ends, count_loops
-from sesqui.graph.ordering import edge_lengths, has_locality, hubs_first, patch_order
+from sesqui.graph.mirrors import Fanout, Mirrors
+from sesqui.graph.routes import Routes
+from sesqui.partition.placement import MOST_CLASSES, EdgeClass, Placement
 from sesqui.runtime.arrays import Array
 from sesqui.runtime.bulk import inverse, take
 from sesqui.runtime.progress import Stopwatch
+
+Along = Literal["out", "in", "both"]
+
+
+class Masters:
+    """The vertices that this rank owns, and the way between their indices and the id order."""
+
+    def __init__(
+        self, count: int, order: Array | None, homes: Routes | None = None, owned: Array | None = None
+    ) -> None:
+        """`owned` are their numbers, ascending, as `homes` delivers them; `order` is where each index is in those.
+
+        None stands for the plain case: one rank, which owns every number, and indices in that order.
+        """
+        self.count, self.order, self._homes, self._owned = count, order, homes, owned
+        self._indices = None if order is None else inverse(order)
+
+    def reordered(self, order: Array) -> "Masters":
+        """`order` is the present index of each new one."""
+        return Masters(self.count, order if self.order is None else take(self.order, order), self._homes, self._owned)
+
+    @cached_property
+    def numbers(self) -> Array:
+        return self._in_order(np.arange(self.count) if self._owned is None else self._owned)
+
+    def to_id_order(self, by_index: Array) -> Array:
+        """Collective, as is the reverse."""
+        owned = by_index[: self.count] if self._indices is None else take(by_index, self._indices)
+        return owned if self._homes is None else self._homes.reply(owned)
+
+    def from_id_order(self, by_number: Array) -> Array:
+        return self._in_order(by_number if self._homes is None else self._homes.send(by_number))
+
+    def _in_order(self, owned: Array) -> Array:
+        return owned if self.order is None else take(owned, self.order)
+
+    def index_of(self, number: int) -> int | None:
+        """None if another rank owns the vertex."""
+        place = number if self._owned is None else int(np.searchsorted(self._owned, number))
+        if self._owned is not None and self._owned[place : place + 1].tolist() != [number]:
+            return None
+        return place if self._indices is None else int(self._indices[place])
+
+
+class Flow(NamedTuple):
+    """The edges that messages follow, and the mirrors at their two ends."""
+
+    edges: EdgeBlock
+    sources: Fanout
+    """They need broadcasts."""
+    targets: Fanout
+    """They need reduces."""
+
+
+def flow_over(edges: EdgeBlock, mirrors: Mirrors) -> Flow:
+    if mirrors.cluster.size == 1:
+        return Flow(edges, Fanout(mirrors.cluster, []), Fanout(mirrors.cluster, []))
+    return Flow(edges, mirrors.fanout(edges.out_degrees), mirrors.fanout(edges.in_degrees))
+
+
+class LabelledBlock(NamedTuple):
+    kind: EdgeClass
+    edges: EdgeBlock
+    at_targets: Flow | None
+    """The class's second copy, if it has one."""
 
 
 @dataclass
 class Shard:
     edges: EdgeBlock
-    masters: int
-    order: Array | None
-    """The number of the vertex at each index; None where indices are numbers."""
+    masters: Masters
+    mirrors: Mirrors
     has_locality: bool
-
-    def __post_init__(self) -> None:
-        self._indices = None if self.order is None else inverse(self.order)
+    stopwatch: Stopwatch
+    placement: Placement
+    classes: Array | None = None
+    """By index, where the placement keeps classes of edges apart."""
+    second_copies: Flow | None = None
+    _flows: dict[Along, Flow] = field(default_factory=dict)
 
     @property
     def size(self) -> int:
-        return self.edges.by_source.rows
+        return self.mirrors.stop
+
+    # What follows is collective.
+
+    def flow(self, along: Along = "out") -> Flow:
+        if along not in self._flows:
+            with self.stopwatch.phase("build"):
+                edges = self.edges if along == "out" else self.edges.reversed if along == "in" else self.edges.both_ways
+                self._flows[along] = flow_over(edges, self.mirrors)
+        return self._flows[along]
+
+    def build_layouts(self) -> None:
+        _ = self.flow(), self.edges.tiles, self.out_weights, self.negative_edge
+        pulled = [self.edges, *(block.edges for block in self.blocks)]
+        for edges in pulled + ([self.second_copies.edges] if self.second_copies else []):
+            _ = edges.first_sources, edges.sources, edges.targets
 
     @cached_property
-    def numbers(self) -> Array:
-        return np.arange(self.masters) if self.order is None else self.order.astype(np.int64)
+    def blocks(self) -> list[LabelledBlock]:
+        """The edges by class; empty where the placement does not keep them apart."""
+        if self.classes is None:
+            return []
+        kinds = list(dict.fromkeys(self.placement.edge_classes.values()))
+        table, as_source, as_target = self.placement.table(kinds.index), *np.divmod(self.classes, MOST_CLASSES)
+        with self.stopwatch.phase("build"):
+            parts = self.edges.divided(lambda src, dst: table[as_source[src], as_target[dst]], len(kinds))
+        return [
+            LabelledBlock(kind, part, self.second_copies if kind.also_at_target else None)
+            for kind, part in zip(kinds, parts, strict=True)
+        ]
 
-    def to_id_order(self, by_index: Array) -> Array:
-        return by_index if self._indices is None else take(by_index, self._indices)
+    @cached_property
+    def out_degrees(self) -> Array:
+        """Of the masters, counted over all ranks; and so for the next two."""
+        return self._summed(self.flow().sources, self.edges.out_degrees)
 
-    def from_id_order(self, by_number: Array) -> Array:
-        return by_number if self.order is None else take(by_number, self.order)
+    @cached_property
+    def in_degrees(self) -> Array:
+        return self._summed(self.flow().targets, self.edges.in_degrees)
 
-    def indices_of(self, numbers: Array) -> Array:
-        return numbers if self._indices is None else self._indices[numbers]
+    @cached_property
+    def out_weights(self) -> Array:
+        return self._summed(self.flow().sources, self.edges.out_weights())
 
+    def _summed(self, fanout: Fanout, by_index: Array) -> Array:
+        with self.stopwatch.phase("build"):
+            return fanout.summed(by_index)[: self.masters.count]
 
-def sort_into_rows(
-    makers: Sequence[Callable[[], Chunk]],
-    index_of_code: Array,
-    degrees: Array,
-    both_ways: bool,
-    weight_type: np.dtype[Any] | None,
-) -> Adjacency:
-    """Without weights a repeated edge counts once; with them it stays, as a parallel edge."""
+    @cached_property
+    def negative_edge(self) -> tuple[float, int, int] | None:
+        """The lightest, if there is one: its weight, and the numbers of its ends."""
+        cluster, lightest = self.mirrors.cluster, self.edges.lightest_edge()
+        if not cluster.reduce(lightest is not None and lightest[0] < 0):
+            return None
+        numbers = self.mirrors.with_masters_values(self.masters.numbers)
+        own = lightest and (lightest[0], int(numbers[lightest[1]]), int(numbers[lightest[2]]))
+        return min(filter(None, cluster.all_gather(own)))
 
-    def indexed(make: Callable[[], Chunk]) -> list[Chunk]:
-        src, dst, weight = make()
-        chunk = Chunk(take(index_of_code, src), take(index_of_code, dst), weight)
-        return [chunk, turned_without_loops(chunk)] if both_ways else [chunk]
-
-    return build_adjacency([partial(indexed, make) for make in makers], degrees, weight_type, weight_type is None)
-
-
-def build_shard(edges: EdgeList, directed: bool, stopwatch: Stopwatch) -> Shard:
-    size = len(edges.codes)
-    out_counts = count_ends([chunk.src for chunk in edges.chunks], size)
-    counts = out_counts + count_ends([chunk.dst for chunk in edges.chunks], size)
-    index_of_code = inverse(edges.codes)
-    lengths = edge_lengths(edges.chunks, index_of_code)
-    is_local = has_locality(lengths, size)
-    order = None if is_local else hubs_first(take(counts, edges.codes))
-    codes = edges.codes
-    if order is not None:
-        codes = take(codes, order)
-        index_of_code = inverse(codes)
-    degrees = take(out_counts if directed else counts - count_loops(edges.chunks, size), codes)
-    makers = [partial(Chunk, *chunk) for chunk in edges.chunks]
-    rows = sort_into_rows(makers, index_of_code, degrees, not directed, edges.held_weight_type)
-    if order is None and (order := patch_order(rows, lengths)) is not None:
-        degrees, is_local = take(rows.degrees(), order), True
-        rows = sort_into_rows(rows.chunk_makers(), inverse(order), degrees, False, edges.held_weight_type)
-    return Shard(EdgeBlock(rows, not directed, stopwatch), size, order, is_local)
+    @cached_property
+    def stats(self) -> dict[str, Any]:
+        cluster = self.mirrors.cluster
+        copies, edges = np.array(cluster.all_gather((self.masters.count + len(self.mirrors.slots), len(self.edges)))).T
+        return {
+            "placement": self.placement.name,
+            "routing": self.mirrors.routing,
+            "replication": float(copies.sum() / self.mirrors.master_starts[-1]) if copies.any() else 1.0,
+            "edge_imbalance": float(edges.max() / edges.mean()) if edges.any() else 1.0,
+            "edges_by_rank": edges.tolist(),
+        }

@@ -66,7 +66,7 @@ def _fill(
             copy_weight(weights, edge, tiles.weights, at)
 
 
-def _band_bounds(by_source: Adjacency) -> Array:
+def _band_bounds(by_source: Adjacency, first_mirror: int) -> Array:
     """Bands as wide as a window, but narrower where hubs would leave one thread too much of the work."""
     edges, bounds = len(by_source.neighbours), np.arange(0, by_source.rows, WINDOW)
     bands = min(_BANDS_PER_THREAD * max(thread_count(), 2), edges // _LEAST_EDGES_PER_BAND)
@@ -75,12 +75,13 @@ def _band_bounds(by_source: Adjacency) -> Array:
         by_edges = sample[:: len(sample) // bands] >> _GROUP_BITS << _GROUP_BITS
         heavy = np.bincount(sample >> WINDOW_BITS) > len(sample) // bands
         bounds = np.concatenate((bounds, by_edges[heavy[by_edges >> WINDOW_BITS]]))
-    return np.unique(np.append(bounds, by_source.rows))
+    return np.unique(np.append(bounds, [first_mirror, by_source.rows]))
 
 
-def build_tiles(by_source: Adjacency) -> Tiles:
+def build_tiles(by_source: Adjacency, first_mirror: int | None = None) -> Tiles:
+    """No band has both masters and mirrors. `first_mirror` is a multiple of 64, or the number of rows."""
     offsets, neighbours, weights = by_source.offsets, by_source.neighbours, by_source.weights
-    band_targets = _band_bounds(by_source)
+    band_targets = _band_bounds(by_source, first_mirror or 0)
     groups = np.diff(-(-band_targets >> _GROUP_BITS))
     band_of_group = np.repeat(np.arange(len(groups), dtype=np.uint32), groups)
     windows = np.arange(0, by_source.rows, WINDOW)

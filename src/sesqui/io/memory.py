@@ -29,6 +29,8 @@ class _MemoryEdges(EdgeSource):
 
     name = "the edges in memory"
 
+    is_volatile = True
+
     def __init__(self, columns: dict[str, pa.ChunkedArray], vertices: Any) -> None:
         if len({len(column) for column in columns.values()}) > 1:
             lengths = ", ".join(f"{name} has {len(column)}" for name, column in columns.items())

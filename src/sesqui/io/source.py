@@ -40,6 +40,9 @@ class EdgeSource(ABC):
     ids_are_text: bool = False
     """Whether integer ids stand for their digits, so that they may become strings beside other ids."""
 
+    is_volatile: bool = False
+    """Whether a second pass might give other edges, as the caller's arrays or a query may."""
+
     @abstractmethod
     def edges(self, share: Share) -> Iterator[EdgeBatch]: ...
 

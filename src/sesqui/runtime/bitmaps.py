@@ -22,6 +22,10 @@ def flags_of(bitmap: Array, size: int) -> Array:
     return np.unpackbits(bitmap.view(np.uint8), count=size, bitorder="little").view(np.bool_)
 
 
+def count_common(one: Array, other: Array) -> int:
+    return int(np.bitwise_count(one & other).sum())
+
+
 def first_bits(count: int, size: int) -> Array:
     """A bitmap of `size` bits whose first `count` are set."""
     bitmap = empty_bitmap(size)
@@ -38,7 +42,7 @@ def word_of(index: Any) -> np.uint64:
     return np.uint64(index) >> np.uint64(6)
 
 
-def mask_of(index: Any) -> np.uint64:
+def mask_of(index: Any) -> Any:
     return np.uint64(1) << (np.uint64(index) & np.uint64(63))
 
 

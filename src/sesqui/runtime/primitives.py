@@ -90,3 +90,9 @@ def row_view(names: tuple[str, ...], writable: int) -> Primitive:
     Only the first `writable` can be assigned to. A column may be a scalar, which all rows share.
     """
     return Primitive("row_view", (names, writable))
+
+
+def ahead(at: Any, steps: int, stop: Any) -> np.uint64:
+    """The position `steps` after `at`, but before `stop`: where a loop looks for what to prefetch."""
+    wanted: Any = np.int64(at) + steps
+    return np.uint64(min(wanted, stop - 1))

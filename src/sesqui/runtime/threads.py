@@ -4,6 +4,7 @@ Work goes out in short tasks, so the calling thread is back in Python often enou
 """
 
 import os
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -21,6 +22,7 @@ MOST_THREADS = 1024
 _LEAST_PER_TASK = 1 << 15
 _MOST_PER_TASK = 1 << 23
 _TASKS_PER_THREAD = 4
+_POLLS_BEFORE_SLEEPING = 2000
 
 # A pool thread starts from the default, and must not fan out again.
 _chosen: ContextVar[int | None] = ContextVar("threads", default=None)
@@ -137,3 +139,13 @@ def map_ahead(task: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
             yield started.popleft().result()
     finally:
         wait(started)
+
+
+def pauses() -> Iterator[None]:
+    """For a polling loop: gives the core away between turns, and sleeps once the wait has grown long."""
+    for _ in range(_POLLS_BEFORE_SLEEPING):
+        yield
+        os.sched_yield()
+    while True:
+        yield
+        time.sleep(50e-6)

@@ -11,7 +11,7 @@ from sesqui.graph.block import EdgeBlock
 from sesqui.graph.edge_list import Chunk
 from sesqui.runtime.arrays import Array
 from sesqui.runtime.jit import kernel
-from sesqui.runtime.primitives import compare_and_swap, prefetch, span
+from sesqui.runtime.primitives import ahead, compare_and_swap, prefetch, span
 from sesqui.runtime.threads import run_ranges, split, thread_count
 
 _AHEAD = 16
@@ -42,9 +42,8 @@ def _join(parent: Array, one: Any, other: Any) -> None:
 @kernel
 def _join_pairs(start: int, stop: int, src: Array, dst: Array, parent: Array) -> None:
     for edge in span(start, stop):
-        ahead = np.uint64(min(np.int64(edge) + _AHEAD, stop - 1))
-        prefetch(parent, src[ahead])
-        prefetch(parent, dst[ahead])
+        prefetch(parent, src[ahead(edge, _AHEAD, stop)])
+        prefetch(parent, dst[ahead(edge, _AHEAD, stop)])
         _join(parent, src[edge], dst[edge])
 
 
@@ -130,7 +129,7 @@ def roots_by_sampling(edges: EdgeBlock) -> Array:
     parent = np.empty(size, np.uint32)
     giant = _NO_GIANT
     if edges.has_by_target:
-        run_ranges(_hook_to_first, size, edges.first_sources.source, parent)
+        run_ranges(_hook_to_first, size, edges.first_sources, parent)
         giant = _giant(edges, parent)
         if giant == _NO_GIANT and len(edges) > 8 * size:
             run_ranges(_flatten, size, parent)

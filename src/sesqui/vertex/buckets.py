@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sesqui.runtime.arrays import Array
-from sesqui.runtime.primitives import float_bits, prefetch, span
+from sesqui.runtime.primitives import ahead, float_bits, prefetch, span
 from sesqui.vertex.lanes import WAITING, WAITING_EDGES, Lanes, activate, counter_sum
 from sesqui.vertex.steps import degree_of, priority, scatter, vertex_at
 
@@ -137,9 +137,9 @@ def release(
         waiting.degrees[hole] = waiting.degrees[last]
     lanes.counters[lane, WAITING] = count
     for at in span(start, found):
-        ahead = lanes.active[np.uint64(min(np.int64(at) + _AHEAD, found - 1))]
-        prefetch(columns, ahead)
-        prefetch((offsets, waiting.places), ahead)
+        soon = lanes.active[ahead(at, _AHEAD, found)]
+        prefetch(columns, soon)
+        prefetch((offsets, waiting.places), soon)
         index = lanes.active[at]
         waiting.places[index] = 0
         activate(lanes, lane, index, scatter(vertex_at(columns, index), run), offsets)

@@ -5,7 +5,7 @@ from typing import Any
 
 from sesqui.runtime.jit import digest, names_reached
 from sesqui.runtime.primitives import row_view
-from sesqui.vertex import dense, sparse
+from sesqui.vertex import conversions, dense, sparse
 from sesqui.vertex.program import ANY, MIN, Program
 
 
@@ -41,7 +41,9 @@ class Kernels:
 
     def __init__(self, bindings: dict[str, Any]) -> None:
         self.run_rounds = sparse.run_rounds.bind(bindings)
-        self.list_frontier = sparse.list_frontier.bind(bindings)
+        self.list_frontier = conversions.list_frontier.bind(bindings)
+        self.receive = conversions.receive.bind(bindings)
+        self.add_partial_totals = conversions.add_partial_totals.bind(bindings)
         self.pull = dense.pull.bind(bindings)
         self.sweep_active = dense.sweep_active.bind(bindings)
         self.sweep_all = dense.sweep_all.bind(bindings)

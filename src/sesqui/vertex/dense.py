@@ -8,7 +8,7 @@ from sesqui.graph.tiles import WINDOW, WINDOW_BITS, Tiles
 from sesqui.runtime.arrays import Array
 from sesqui.runtime.bitmaps import has_bit, mask_of
 from sesqui.runtime.jit import kernel
-from sesqui.runtime.primitives import load, on_stack, prefetch, span, store, trailing_zeros
+from sesqui.runtime.primitives import ahead, load, on_stack, prefetch, span, store, trailing_zeros
 from sesqui.vertex.steps import (
     ANY_WILL_DO,
     PRIORITISED,
@@ -126,7 +126,7 @@ def sweep_all(band: int, tiles: Tiles, messages: Array, totals: Array, runs: Arr
         at, stop = tiles.tile_edges[tile], tiles.tile_edges[tile + 1]
         while at + _LINE <= stop:
             prefetch(tiles.edges, at + 32 * _LINE)
-            prefetch(window, _ends(tiles.edges[np.uint64(min(at + 8 * _LINE, stop - 1))])[0])
+            prefetch(window, _ends(tiles.edges[ahead(at, 8 * _LINE, stop)])[0])
             for step in span(0, _LINE):
                 _accumulate(np.uint64(at) + step, tiles, window, totals, run)
             at += _LINE
@@ -148,10 +148,10 @@ def apply_all(start: int, stop: int, columns: Any, totals: Array, messages: Arra
 @kernel
 def apply_touched(
     start: int, stop: int, columns: Any, offsets: Array, inbox: Inbox, frontier: DenseFrontier, runs: Array
-) -> tuple[int, int, int]:
-    """Apply the totals and fill the next frontier. Returns its vertices and edges, and how many have settled."""
+) -> tuple[int, int]:
+    """Apply the totals and fill the next frontier. Returns its vertices and edges."""
     run = on_stack(runs[0])
-    vertices = edges = newly_settled = 0
+    vertices = edges = 0
     for word_index in span(start >> 6, stop + 63 >> 6):
         word, active = inbox.touched[word_index], np.uint64(0)
         inbox.touched[word_index] = 0
@@ -159,9 +159,7 @@ def apply_touched(
             index = lowest_vertex(word_index, word)
             word &= word - _ONE
             vertex = vertex_at(columns, index)
-            is_active, has_settled = apply_total(vertex, index, inbox, run)
-            newly_settled += has_settled
-            if is_active:
+            if apply_total(vertex, index, inbox, run):
                 active |= mask_of(index)
                 vertices += 1
                 edges += degree_of(offsets, index)
@@ -169,4 +167,4 @@ def apply_touched(
                     store(frontier.messages, index, scatter(vertex, run))
         frontier.active[word_index] = active
     runs[0] = run
-    return vertices, edges, newly_settled
+    return vertices, edges

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from math import sqrt
 from typing import Literal
 
+from sesqui.partition.placement import EdgeClass
+
 Direction = Literal["push", "pull", "sweep"]
 
 _SWEPT_EDGE = 1 / 4
@@ -38,3 +40,26 @@ class Prospect:
         # With f of the open edges active, a vertex finds one in open_edges / f tries. Solve push = pull for f.
         with_early_exit = overhead / 2 + sqrt(overhead**2 / 4 + self.open_vertices * scan)
         return int(min(overhead + scan, with_early_exit))
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    """When a class of edges pulls, where a placement keeps classes apart."""
+
+    pull_fraction: float = 1 / 50
+    """When more than this fraction of its sources is active; or, for a class that weighs both ends,"""
+    pull_ratio: float = 16.0
+    """when the open fraction of its targets is less than this many times the active fraction of its sources."""
+    small_round: int = 2000
+    """With at most one in this many vertices active, all classes push together."""
+
+
+def direction_of_class(
+    kind: EdgeClass, thresholds: Thresholds, any_will_do: bool, active: int, sources: int, is_open: int, targets: int
+) -> Direction:
+    active_fraction, open_fraction = active / max(sources, 1), is_open / max(targets, 1)
+    # Without an early exit a pull reads every edge of an open target, so it must replace far more pushes.
+    worth = active_fraction if any_will_do else active_fraction / 16
+    if kind.weighs_both_ends:
+        return "pull" if open_fraction < thresholds.pull_ratio * worth else "push"
+    return "pull" if worth > thresholds.pull_fraction else "push"

@@ -6,19 +6,24 @@ from typing import Any
 
 import numpy as np
 
+from sesqui.graph.adjacency import Adjacency
+from sesqui.graph.block import EdgeBlock
 from sesqui.graph.graph import Graph
 from sesqui.graph.shard import Shard
+from sesqui.graph.tiles import Tiles
 from sesqui.runtime.arrays import Array
 from sesqui.runtime.bulk import filled
 from sesqui.vertex.compiled import kernels_of, names_used
+from sesqui.vertex.direction import Thresholds
 from sesqui.vertex.program import MAX, MIN, Program, identity_of, storage_type
+from sesqui.vertex.steps import Rows
 
 _LEAST_WORTH_SCREENS = 1 << 18
 _FACTS: dict[str, Callable[[Shard], Array]] = {
-    "number": lambda shard: shard.numbers,
-    "out_degree": lambda shard: shard.edges.out_degrees,
-    "in_degree": lambda shard: shard.edges.in_degrees,
-    "out_weight": lambda shard: shard.edges.out_weights,
+    "number": lambda shard: shard.masters.numbers,
+    "out_degree": lambda shard: shard.out_degrees,
+    "in_degree": lambda shard: shard.in_degrees,
+    "out_weight": lambda shard: shard.out_weights,
 }
 
 
@@ -41,19 +46,21 @@ class Execution:
         parameters: Mapping[str, float],
         inputs: Mapping[str, Array | float],
         most_rounds: int,
+        thresholds: Thresholds,
     ) -> None:
         self.program = program
         self.shard = shard = graph.shard
-        self.edges = getattr(shard.edges, _BLOCKS[program.along]) if program.along != "out" else shard.edges
+        self.cluster, self.vertex_count, self.thresholds = graph.cluster, graph.vertex_count, thresholds
+        self.flow = shard.flow(program.along)
         self.message_type = storage_type(program.message)
         self.total_type = storage_type(program.contribution or program.message)
         self.identity = identity_of(program.combine, self.total_type)
         given = {
-            name: shard.from_id_order(value) if isinstance(value, np.ndarray) else value
+            name: shard.masters.from_id_order(value) if isinstance(value, np.ndarray) else value
             for name, value in inputs.items()
         }
         self.state = {
-            name: np.array(given.pop(name), first.dtype) if name in given else filled(shard.masters, first)
+            name: np.array(given.pop(name), first.dtype) if name in given else filled(shard.masters.count, first)
             for name, first in program.state.items()
         }
         used = names_used(program) - set(self.state) - set(given)
@@ -67,14 +74,22 @@ class Execution:
         self.rounds = 0
         self.halted = False
         self.directions: Counter[str] = Counter()
+        self.directions_by_class: list[dict[str, Any]] = []
+
+    @property
+    def rounds_left(self) -> int:
+        return self.most_rounds - self.rounds
 
     @property
     def may_go_on(self) -> bool:
-        return not self.halted and self.rounds < self.most_rounds
+        return not self.halted and self.rounds_left > 0
 
-    def weights_of(self, layout: Any) -> Array | None:
+    def rows(self, adjacency: Adjacency) -> Rows:
         """A program without a gather never reads the weights, so its kernels need not know their type."""
-        return None if self.program.gather is None else layout.weights
+        return Rows(adjacency.offsets, adjacency.neighbours, adjacency.weights if self.program.gather else None)
+
+    def tiles(self, edges: EdgeBlock) -> Tiles:
+        return edges.tiles if self.program.gather else edges.tiles._replace(weights=None)
 
     def begin_rounds(self, direction: str, count: int = 1) -> None:
         self.directions[direction] += count
@@ -86,10 +101,7 @@ class Execution:
         return self.run.repeat(count)
 
     def end_round(self, runs: Array) -> None:
-        for name in self.program.sums:
-            self.run["last"][name] = runs["sums"][name].sum()
+        if sums := self.program.sums:
+            self.run["last"] = tuple(self.cluster.reduce(np.array([runs["sums"][name].sum() for name in sums])))
         if self.program.halt is not None and self.rounds:
             self.halted = bool(self.program.halt(self.run.view(np.recarray)[0]))
-
-
-_BLOCKS = {"in": "reversed", "both": "both_ways"}

@@ -17,7 +17,7 @@ OUTBOX = 1 << 16
 _VERTICES_PER_LANE = 1 << 15
 
 # Counters. Those that other threads poll during a push have a cache line of their own.
-ACTIVE, ACTIVE_EDGES, TOUCHED, SETTLED, WAITING, WAITING_EDGES, UNFINISHED = range(7)
+ACTIVE, ACTIVE_EDGES, TOUCHED, WAITING, WAITING_EDGES, UNFINISHED = range(6)
 CLAIMED = 16
 COUNTERS = 32
 

@@ -78,7 +78,8 @@ def storage_type(declared: Any) -> np.dtype[Any]:
         return NOTHING
     if isinstance(declared, tuple):
         return np.dtype([(f"f{position}", field) for position, field in enumerate(declared)], align=True)
-    return np.dtype(declared)
+    scalar: np.dtype[Any] = np.dtype(declared)
+    return scalar
 
 
 def identity_of(combiner: Combiner, dtype: np.dtype[Any]) -> Any:

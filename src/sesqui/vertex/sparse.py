@@ -9,18 +9,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sesqui.runtime.arrays import Array
-from sesqui.runtime.bitmaps import clear_bit, set_bit
+from sesqui.runtime.bitmaps import clear_bit
 from sesqui.runtime.jit import kernel
-from sesqui.runtime.primitives import fetch_add, load, on_stack, prefetch, span, store
+from sesqui.runtime.primitives import ahead, fetch_add, load, on_stack, prefetch, span, store
 from sesqui.runtime.team import meet
 from sesqui.vertex.buckets import Waiting, bucket_scale, fill_buckets, last_bucket_taken, release, wait
-from sesqui.vertex.dense import DenseFrontier, lowest_vertex
 from sesqui.vertex.lanes import (
     ACTIVE,
     ACTIVE_EDGES,
     CLAIMED,
     OUTBOX,
-    SETTLED,
     TOUCHED,
     UNFINISHED,
     Lanes,
@@ -71,7 +69,7 @@ def _push(
     targets, values = outboxes.targets[thread, 0], outboxes.values[thread, 0]
     position = outboxes.positions[thread]
     lanes_done, at, stop, edges_done = position[0], position[1], position[2], position[3]
-    filled, lane_end = 0, stop - 1
+    filled, lane_end = 0, stop
     while filled < OUTBOX // 2 and lanes_done < lane_count(lanes):
         if at == stop:
             share = lane_count(lanes) // team  # A thread's lanes are `team` apart.
@@ -83,10 +81,10 @@ def _push(
                 lanes.starts[lane] + min(claimed, count),
                 lanes.starts[lane] + min(claimed + claim, count),
             )
-            lanes_done, lane_end = lanes_done + (at == stop), lanes.starts[lane] + count - 1
+            lanes_done, lane_end = lanes_done + (at == stop), lanes.starts[lane] + count
             continue
-        prefetch(rows.offsets, lanes.active[np.uint64(min(at + 2 * _AHEAD, lane_end))])
-        prefetch((rows.neighbours, rows.weights), rows.offsets[lanes.active[np.uint64(min(at + _AHEAD, lane_end))]])
+        prefetch(rows.offsets, lanes.active[ahead(at, 2 * _AHEAD, lane_end)])
+        prefetch((rows.neighbours, rows.weights), rows.offsets[lanes.active[ahead(at, _AHEAD, lane_end)]])
         source, message = np.uint64(lanes.active[np.uint64(at)]), load(lanes.messages, at)
         first, last = rows.offsets[source] + edges_done, rows.offsets[source + np.uint64(1)]
         end = min(last, first + OUTBOX - filled)
@@ -130,7 +128,7 @@ def _collect(lane: int, team: int, lanes: Lanes, outboxes: Outboxes, inbox: Inbo
         for at in span(outboxes.lane_ends[thread, lane], outboxes.lane_ends[thread, lane + 1]):
             value = load(values, at)
             if MONOTONE:
-                prefetch(inbox.totals, targets[min(at + np.uint64(2 * _AHEAD), np.uint64(OUTBOX - 1))])
+                prefetch(inbox.totals, targets[ahead(at, 2 * _AHEAD, OUTBOX)])
             if (not MONOTONE or can_matter(inbox, targets[at], value)) and deliver(inbox, targets[at], value):
                 lanes.touched[np.uint64(touched)] = targets[at]
                 touched += 1
@@ -151,18 +149,17 @@ def _apply(
     start, stop = lanes.starts[lane], lanes.starts[lane] + counters[TOUCHED]
     counters[ACTIVE] = counters[ACTIVE_EDGES] = counters[TOUCHED] = counters[CLAIMED] = 0
     for at in span(start, stop):
-        ahead = lanes.touched[np.uint64(min(np.int64(at) + _AHEAD, stop - 1))]
-        prefetch(columns, ahead)
-        prefetch(offsets, ahead)
+        soon = lanes.touched[ahead(at, _AHEAD, stop)]
+        prefetch(columns, soon)
+        prefetch(offsets, soon)
         if PRIORITISED:
-            prefetch((inbox.totals, waiting.places), ahead)
+            prefetch((inbox.totals, waiting.places), soon)
         index = lanes.touched[at]
         clear_bit(inbox.touched, index)
         if index >= masters:
             continue
         vertex = vertex_at(columns, index)
-        is_active, has_settled = apply_total(vertex, index, inbox, run)
-        counters[SETTLED] += has_settled
+        is_active = apply_total(vertex, index, inbox, run)
         if is_active and PRIORITISED:
             wait(waiting, lanes, lane, index, vertex, offsets, run)
         elif is_active:
@@ -231,39 +228,3 @@ def run_rounds(
             break
     runs[thread] = run
     return rounds, pushed
-
-
-@kernel
-def list_frontier(
-    thread: int,
-    team: int,
-    frontier: DenseFrontier,
-    columns: Any,
-    offsets: Array,
-    lanes: Lanes,
-    waiting: Waiting,
-    runs: Array,
-) -> None:
-    for lane in range(thread, lane_count(lanes), team):
-        lanes.counters[lane, ACTIVE] = lanes.counters[lane, ACTIVE_EDGES] = lanes.counters[lane, CLAIMED] = 0
-    words = 1 << lanes.stripe_bits - 6
-    for stripe in range(len(lanes.lane_of_stripe)):
-        lane = np.int64(lanes.lane_of_stripe[stripe])
-        stop = min((stripe + 1) * words, len(frontier.active)) if lane % team == thread else 0
-        for word_index in span(stripe * words, stop):
-            word = frontier.active[word_index]
-            while word:
-                index = lowest_vertex(word_index, word)
-                word &= word - np.uint64(1)
-                if PRIORITISED:
-                    wait(waiting, lanes, lane, index, vertex_at(columns, index), offsets, runs[0])
-                else:
-                    activate(lanes, lane, index, load(frontier.messages, index), offsets)
-
-
-@kernel
-def mark_frontier(thread: int, team: int, lanes: Lanes, frontier: DenseFrontier) -> None:
-    for lane in range(thread, lane_count(lanes), team):
-        for at in span(lanes.starts[lane], lanes.starts[lane] + lanes.counters[lane, ACTIVE]):
-            set_bit(frontier.active, lanes.active[at])
-            store(frontier.messages, lanes.active[at], load(lanes.messages, at))

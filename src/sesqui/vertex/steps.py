@@ -97,13 +97,12 @@ def deliver(inbox: Inbox, target: Any, value: Any) -> bool:
     return is_first
 
 
-def apply_total(vertex: Any, index: Any, inbox: Inbox, run: Any) -> tuple[bool, bool]:
-    """Whether the vertex is now active, and whether it has settled."""
+def apply_total(vertex: Any, index: Any, inbox: Inbox, run: Any) -> bool:
+    """Whether the vertex is now active."""
     is_active = bool(apply(vertex, load(inbox.totals, index), run))
     if SETTLES and settled(vertex, run):
         clear_bit(inbox.open, index)
-        return is_active, True
-    return is_active, False
+    return is_active
 
 
 def degree_of(offsets: Array, index: Any) -> int:

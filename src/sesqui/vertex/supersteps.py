@@ -1,183 +1,184 @@
-"""Synchronous rounds over a frontier, which is a list while it is small and a bitmap while it is large."""
+"""Synchronous rounds over a frontier: broadcast, gather, reduce, apply."""
 
-import sys
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from sesqui.runtime.arrays import Array
-from sesqui.runtime.bitmaps import empty_bitmap, first_bits, set_bit
+from sesqui.graph.block import EdgeBlock
+from sesqui.graph.phase import Cargo, Work
+from sesqui.runtime.arrays import NOTHING, Array
+from sesqui.runtime.bitmaps import clear_bit, count_common, empty_bitmap, first_bits
 from sesqui.runtime.bulk import filled
+from sesqui.runtime.jit import kernel
 from sesqui.runtime.progress import Activity
-from sesqui.runtime.team import call_off, new_barrier
-from sesqui.runtime.threads import run_tasks, run_team, split, thread_count, usable_cores
-from sesqui.vertex.buckets import new_waiting
-from sesqui.vertex.dense import DenseFrontier
-from sesqui.vertex.direction import Prospect
+from sesqui.runtime.threads import run_tasks, split
+from sesqui.vertex.direction import Direction, Prospect, direction_of_class
 from sesqui.vertex.execution import Execution
-from sesqui.vertex.lanes import ACTIVE, ACTIVE_EDGES, MOST_LANES, SETTLED, TOUCHED, lane_count, new_lanes, new_outboxes
+from sesqui.vertex.frontier import Frontier
+from sesqui.vertex.lanes import TOUCHED
 from sesqui.vertex.program import ANY
-from sesqui.vertex.sparse import APPLY, FILL_BUCKETS, PUSH, RELEASE, Orders, mark_frontier
-from sesqui.vertex.steps import OPEN_SCREEN, SCREENED, Inbox, Rows
+from sesqui.vertex.pushing import EDGES_WORTH_A_TEAM, Pusher
+from sesqui.vertex.steps import OPEN_SCREEN, SCREENED, Inbox
 
-_EDGES_WORTH_A_TEAM = 2048
-_VERTICES_WORTH_A_TEAM = 1 << 15
-_EDGES_TOO_FEW_FOR_A_TEAM = 256
 _VERTICES_PER_EDGE_TO_APPLY_IN_ORDER = 8
+
+
+@kernel
+def _close(indices: Array, _: Array, is_open: Array) -> None:
+    for index in indices:
+        clear_bit(is_open, index)
 
 
 class Supersteps:
     def __init__(self, execution: Execution) -> None:
-        self._execution = execution
-        self._kernels = execution.kernels
-        program, shard, by_source = execution.program, execution.shard, execution.edges.by_source
-        self._rows = Rows(by_source.offsets, by_source.neighbours, execution.weights_of(by_source))
-        self._prioritised = program.priority is not None
-        self._final_stage = RELEASE if self._prioritised else APPLY
-        totals = filled(shard.size, execution.identity) if program.monotone else self._by_vertex(execution.total_type)
-        screens = np.full(SCREENED + 1 if execution.screened else 0, OPEN_SCREEN)
-        self._inbox = Inbox(totals, empty_bitmap(shard.size), first_bits(shard.size, shard.size), screens)
-        # A team spins at its barriers, so it is never larger than the machine.
-        self._team = min(thread_count(), len(usable_cores()), MOST_LANES)
-        self._lanes = new_lanes(self._team, shard.size, shard.has_locality, execution.message_type)
-        self._outboxes = new_outboxes(self._team, lane_count(self._lanes), execution.total_type)
-        self._waiting = new_waiting(self._lanes, shard.size if self._prioritised else 0)
-        self._dense, self._next_dense = (
-            DenseFrontier(empty_bitmap(shard.size), self._by_vertex(execution.message_type)) for _ in range(2)
+        self._execution, self._kernels, self._flow = execution, execution.kernels, execution.flow
+        size, self._masters = execution.shard.size, execution.shard.masters.count
+        totals = (
+            filled(size, execution.identity) if execution.program.monotone else np.empty(size, execution.total_type)
         )
-        self._is_dense = False
-        self._active = self._active_edges = self._settled = self._edges_used = 0
-
-    def _by_vertex(self, dtype: np.dtype[Any]) -> Array:
-        return np.empty(self._execution.shard.size, dtype)
+        screens = np.full(SCREENED + 1 if execution.screened else 0, OPEN_SCREEN)
+        self._inbox = Inbox(totals, empty_bitmap(size), first_bits(size, size), screens)
+        self._open_on_mirrors = self._inbox.open.copy() if self._flow.targets else self._inbox.open
+        self._frontier = Frontier(execution)
+        self._pusher = Pusher(execution, self._frontier, self._inbox)
+        self._most_to_list = max(size // _VERTICES_PER_EDGE_TO_APPLY_IN_ORDER, EDGES_WORTH_A_TEAM)
+        self._edges_used = 0
 
     def run(self, seeds: Mapping[int, Any], progress: Activity) -> bool:
-        """Run from `init` and from the seeds, which are totals by vertex index. True if no vertex is left active."""
-        execution, masters = self._execution, self._execution.shard.masters
+        """Run from `init`, or from the seeds, which are totals by index. True if no vertex is left active."""
+        execution, frontier = self._execution, self._frontier
         if execution.program.init is not None:
-            self._inbox.touched[:] = first_bits(masters, execution.shard.size)
-            self._apply_in_order(split(masters), kernel=self._kernels.init_touched)
-            if self._prioritised:
-                self._run_stages(FILL_BUCKETS, RELEASE)
+            self._inbox.touched[:] = first_bits(self._masters, execution.shard.size)
+            self._apply_in_order(kernel=self._kernels.init_touched)
+            if execution.program.priority is not None:
+                frontier.list()
+                self._pusher.release()
         else:
-            self._seed(seeds)
-            self._run_stages(APPLY, self._final_stage)
-        while self._active and execution.may_go_on:
-            self._step()
+            totals = np.array([0 if total is None else total for total in seeds.values()], execution.total_type)
+            self._receive(np.array(list(seeds), np.uint32), totals)
+            self._pusher.apply()
+        while (active := execution.cluster.reduce(frontier.vertices)) and execution.may_go_on:
+            self._round(active)
             progress.done = execution.rounds
-        return not self._active
+        return not active
 
-    def _seed(self, seeds: Mapping[int, Any]) -> None:
-        lanes = self._lanes
-        for index, total in seeds.items():
-            lane = lanes.lane_of_stripe[index >> lanes.stripe_bits]
-            lanes.touched[lanes.starts[lane] + lanes.counters[lane, TOUCHED]] = index
-            lanes.counters[lane, TOUCHED] += 1
-            if total is not None:
-                self._inbox.totals[index] = total
-            set_bit(self._inbox.touched, index)
-
-    def _step(self) -> None:
-        execution, size = self._execution, self._execution.shard.size
-        if self._prioritised:
-            self._run_stages(PUSH, RELEASE)
+    def _round(self, active_masters: int) -> None:
+        execution, frontier, flow = self._execution, self._frontier, self._flow
+        is_prioritised = execution.program.priority is not None
+        is_large = active_masters * execution.thresholds.small_round > execution.vertex_count and not is_prioritised
+        frontier.broadcast(flow.sources)
+        if is_large:
+            self._settle_mirrors()
+        if is_large and execution.program.along == "out" and execution.shard.blocks:
+            self._round_by_class(active_masters)
             return
-        prospect = self._prospect()
-        most_to_push, most_to_list = (
-            prospect.most_edges_to_push(),
-            size // _VERTICES_PER_EDGE_TO_APPLY_IN_ORDER,
-        )
-        if self._active_edges > max(most_to_push, _EDGES_WORTH_A_TEAM):
-            self._dense_round(prospect.dense_direction())
-        elif self._active_edges > max(most_to_list, _EDGES_WORTH_A_TEAM):
-            self._run_stages(PUSH, PUSH)
-            self._lanes.counters[:, TOUCHED] = 0
-            self._apply_in_order(split(execution.shard.masters))
+        prospect = None if is_prioritised or frontier.edges <= EDGES_WORTH_A_TEAM else self._prospect()
+        most_to_push = max(prospect.most_edges_to_push() if prospect else 0, EDGES_WORTH_A_TEAM)
+        direction = prospect.dense_direction() if prospect and frontier.edges > most_to_push else "push"
+        stays_listed = is_prioritised or (direction == "push" and frontier.edges <= self._most_to_list)
+        if stays_listed and execution.cluster.size == 1:
+            limits = () if is_prioritised else (min(most_to_push, self._most_to_list),)
+            self._edges_used += self._pusher.whole_rounds(*limits)
+            return
+        self._edges_used += frontier.edges
+        execution.begin_rounds(direction)
+        work = self._gather(flow.edges, direction)
+        if flow.targets:
+            self._reduce(work)
+            work = None
+        if stays_listed:
+            self._pusher.apply()
         else:
-            self._run_stages(PUSH, APPLY, max(min(most_to_push, most_to_list), _EDGES_WORTH_A_TEAM))
+            self._apply_in_order(work)
+
+    def _round_by_class(self, active_masters: int) -> None:
+        """Each class of edges takes its own direction."""
+        execution, frontier = self._execution, self._frontier
+        chosen: dict[str, Direction] = {}
+        works = []
+        for kind, edges, at_targets in execution.shard.blocks:
+            sources, targets = edges.sources, edges.targets
+            pairs = (
+                (frontier.marked().active, sources),
+                (sources, sources),
+                (self._inbox.open, targets),
+                (targets, targets),
+            )
+            counts = np.array([count_common(*pair) for pair in pairs])
+            if at_targets is not None:  # Either copy serves a round, so all ranks must take the same.
+                counts = execution.cluster.reduce(counts)
+            direction = direction_of_class(kind, execution.thresholds, execution.program.combine is ANY, *counts)
+            if at_targets is not None and direction != "push":
+                frontier.broadcast(at_targets.sources)
+                edges = at_targets.edges
+            if counts[0]:
+                chosen[kind.label] = direction
+                works.append((edges, direction))
+        execution.begin_rounds("by class")
+        execution.directions_by_class.append({"round": execution.rounds, **chosen})
+        work = None
+        for edges, direction in works:
+            if work is not None:
+                work.run()
+            work = self._gather(edges, direction)
+        self._reduce(work)
+        self._apply_in_order()
 
     def _prospect(self) -> Prospect:
-        program, edges, size = self._execution.program, self._execution.edges, self._execution.shard.size
-        targets = edges.first_sources.target_count if edges.has_by_target else size
+        program, edges, is_open = self._execution.program, self._flow.edges, self._inbox.open
+        open_vertices = count_common(is_open, edges.targets)
         open_edges = max(0, len(edges) - self._edges_used) if program.settled else len(edges)
-        return Prospect(size, len(edges), max(0, targets - self._settled), open_edges, program.combine is ANY)
+        return Prospect(self._execution.shard.size, len(edges), open_vertices, open_edges, program.combine is ANY)
 
-    def _run_stages(self, first: int, last: int, most_edges: int = sys.maxsize) -> None:
-        """Some stages of a sparse round; or, given them all, as many rounds as suit one team."""
-        execution, lanes, rows = self._execution, self._lanes, self._rows
-        if self._is_dense:
-            arguments = self._dense, execution.columns, rows.offsets, lanes, self._waiting, execution.run
-            self._on_lanes(self._kernels.list_frontier, *arguments)
-            self._is_dense = False
-        team = self._team if self._active_edges > _EDGES_WORTH_A_TEAM else 1
-        loops = (first, last) == (PUSH, self._final_stage) and not (execution.program.sums or execution.program.halt)
-        orders = Orders(
-            team,
-            first,
-            last,
-            execution.most_rounds - execution.rounds if loops else 0,
-            _EDGES_TOO_FEW_FOR_A_TEAM if team > 1 else 0,
-            most_edges if team == self._team else min(most_edges, _EDGES_WORTH_A_TEAM),
-        )
-        barrier, runs = new_barrier(), execution.runs(team)
-        shared = execution.columns, rows, lanes, self._outboxes, self._waiting, self._inbox, runs
-        rounds, pushed = run_team(
-            team,
-            lambda thread: self._kernels.run_rounds(thread, orders, barrier, execution.shard.masters, *shared),
-            partial(call_off, barrier),
-        )[0]
-        execution.begin_rounds("push", rounds)
-        if first <= APPLY <= last:
-            execution.end_round(runs)
-        counts = lanes.counters.sum(axis=0).tolist()
-        lanes.counters[:, SETTLED] = 0
-        self._active, self._active_edges = counts[ACTIVE], counts[ACTIVE_EDGES]
-        self._settled += counts[SETTLED]
-        self._edges_used += pushed
-
-    def _on_lanes(self, kernel: Callable[..., None], *arguments: Any) -> None:
-        team = self._team if self._active > _VERTICES_WORTH_A_TEAM else 1
-        run_tasks(lambda thread: kernel(thread, team, *arguments), range(team))
-
-    def _dense_round(self, direction: str) -> None:
-        execution, edges = self._execution, self._execution.edges
-        if not self._is_dense:
-            self._dense.active.fill(0)
-            self._on_lanes(mark_frontier, self._lanes, self._dense)
-        shared = self._dense, self._inbox, execution.run.copy()
-        self._edges_used += self._active_edges
-        execution.begin_rounds(direction)
+    def _gather(self, edges: EdgeBlock, direction: Direction) -> Work | None:
+        """Push now, or return the tasks that pull or sweep."""
+        execution = self._execution
+        if direction == "push":
+            self._pusher.push(edges)
+            return None
+        shared: Any = self._frontier.marked(), self._inbox, execution.run.copy()
+        stop = execution.shard.size if self._flow.targets else self._masters
         if direction == "pull":
-            rows = Rows(edges.by_target.offsets, edges.by_target.neighbours, execution.weights_of(edges.by_target))
-            first = edges.first_sources.source, edges.first_sources.targets
-            ranges = split(execution.shard.size)
-            self._apply_in_order(ranges, lambda task: self._kernels.pull(*ranges[task], rows, first, *shared))
-        else:
-            tiles = edges.tiles._replace(weights=execution.weights_of(edges.tiles))
-            ranges = list(pairwise(tiles.band_targets.tolist()))
-            self._apply_in_order(ranges, lambda band: self._kernels.sweep_active(band, tiles, *shared))
+            rows, first, ranges = execution.rows(edges.by_target), (edges.first_sources, edges.targets), split(stop)
+            return Work(ranges, lambda task: self._kernels.pull(*ranges[task], rows, first, *shared))
+        tiles = execution.tiles(edges)
+        ranges = [band for band in pairwise(tiles.band_targets.tolist()) if band[0] < stop]
+        return Work(ranges, lambda band: self._kernels.sweep_active(band, tiles, *shared))
 
-    def _apply_in_order(
-        self,
-        ranges: Sequence[tuple[int, int]],
-        gather: Callable[[int], None] | None = None,
-        kernel: Callable[..., tuple[int, int, int]] | None = None,
-    ) -> None:
-        """Apply by ranges into a dense frontier, each range right after its `gather`, while it is in the cache."""
-        execution, apply = self._execution, kernel or self._kernels.apply_touched
+    def _receive(self, indices: Array, totals: Array) -> None:
+        self._kernels.receive(indices, totals, self._inbox, self._frontier.lanes)
+
+    def _reduce(self, work: Work | None) -> None:
+        self._flow.targets.reduce(Cargo(self._inbox.touched, self._inbox.totals, self._receive), work)
+        self._inbox.touched[-(-self._execution.shard.mirrors.start // 64) :] = 0
+
+    def _settle_mirrors(self) -> None:
+        """Tell mirrors that their masters have settled, so that pulls skip them and pushes send them nothing."""
+        if self._flow.targets and self._execution.program.settled is not None:
+            is_open, newly_settled = self._inbox.open, self._open_on_mirrors & ~self._inbox.open
+
+            def receive(indices: Array, nothing: Array) -> None:
+                _close(indices, nothing, is_open)
+                np.bitwise_and(self._open_on_mirrors, ~is_open, out=newly_settled)  # A relay passes them on.
+
+            self._flow.targets.broadcast(Cargo(newly_settled, np.empty(0, NOTHING), receive))
+            self._open_on_mirrors = is_open.copy()
+
+    def _apply_in_order(self, gather: Work | None = None, kernel: Callable[..., tuple[int, int]] | None = None) -> None:
+        """Apply into a dense frontier, each range right after its `gather`, while it is in the cache."""
+        execution, frontier, apply = self._execution, self._frontier, kernel or self._kernels.apply_touched
+        ranges: Sequence[tuple[int, int]] = split(self._masters) if gather is None else gather.ranges
         runs = execution.runs(len(ranges))
-        shared = execution.columns, self._rows.offsets, self._inbox, self._next_dense
+        shared: Any = execution.columns, self._flow.edges.by_source.offsets, self._inbox, frontier.next_dense
 
-        def work(task: int) -> tuple[int, int, int]:
+        def work(task: int) -> tuple[int, int]:
             if gather is not None:
-                gather(task)
+                gather.compute(task)
             return apply(*ranges[task], *shared, runs[task:])
 
         counts = run_tasks(work, range(len(ranges)))
-        self._active, self._active_edges, settled = map(sum, zip((0, 0, 0), *counts, strict=True))
-        self._settled += settled
-        self._dense, self._next_dense, self._is_dense = self._next_dense, self._dense, True
+        frontier.lanes.counters[:, TOUCHED] = 0
+        frontier.take_next_dense(*map(sum, zip((0, 0), *counts, strict=True)))
         execution.end_round(runs)
