@@ -10,6 +10,7 @@ import time
 from contextlib import contextmanager, suppress
 
 import pytest
+from on_ranks import is_writing
 
 SESQUI = [sys.executable, "-m", "sesqui"]
 LONG_RUN = "generate kronecker --scale 21"
@@ -99,7 +100,7 @@ def test_ctrl_c_while_compiling(folder):
 def test_a_signal_while_writing_leaves_the_earlier_output_alone(folder, number):
     (folder / "out.csv").write_text("earlier")
     with started(f"{LONG_RUN} -o out.csv", stderr=subprocess.PIPE) as process:
-        while process.poll() is None and max(path.stat().st_size for path in folder.iterdir()) < 1e6:
+        while process.poll() is None and not is_writing(process.pid, folder):
             time.sleep(0.01)
         process.send_signal(number)
         assert (process.wait(), process.stderr.read()) == (128 + number, b"")

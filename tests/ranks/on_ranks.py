@@ -16,9 +16,11 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from functools import cache, wraps
 from importlib.util import find_spec
 from multiprocessing.connection import Connection, wait
+from pathlib import Path
 
 import pytest
 
@@ -41,6 +43,16 @@ def on_ranks(*sizes):
         return needs_mpi(pytest.mark.parametrize("comm", sizes, ids="{}ranks".format)(run))
 
     return decorate
+
+
+def is_writing(pid, folder):
+    """Whether the process has put a megabyte into a draft in the folder. On Linux a draft has no name."""
+    with suppress(OSError):
+        for path in [*folder.iterdir(), *Path(f"/proc/{pid}").glob("fd/*")]:
+            target = Path(os.path.realpath(path))
+            if target.parent == folder and target.name[0] in ".#" and path.stat().st_size > 1e6:
+                return True
+    return False
 
 
 class _Launch:

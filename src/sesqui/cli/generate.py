@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -25,7 +24,7 @@ EdgeFactor = Annotated[int, Option(metavar="N", help="Edges per vertex.")]
 class Generation:
     seed: Annotated[int, Option(metavar="N", help="Picks the graph.")] = 0
     weighted: Annotated[bool, Option("--weighted", help="Add integer weights from 1 to 255.")] = False
-    output: Annotated[Path | None, output_option("Without it: CSV into a pipe.")] = None
+    output: Annotated[str | None, output_option("Without it: CSV into a pipe.")] = None
     threads: Threads = None
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import sesqui
+from sesqui.cli.joining import world
 
 if TYPE_CHECKING:
     from sesqui import Graph
@@ -20,16 +21,44 @@ def _run(*names: str, **settings: Any) -> Any:
     return typer.Option(*names, rich_help_panel="Running and output", show_default=False, **settings)
 
 
+def _ranks(*names: str, **settings: Any) -> Any:
+    return typer.Option(*names, rich_help_panel="Several ranks", show_default=False, **settings)
+
+
 def output_option(otherwise: str) -> Any:
-    explanation = f"Parquet, Arrow, CSV or TSV, by its ending. {otherwise}"
-    return _run("--output", "-o", metavar="FILE", readable=False, help=explanation)
+    explanation = f"Parquet, Arrow, CSV or TSV, by its ending; NAME/ is a folder of parts. {otherwise}"
+    return _run("--output", "-o", metavar="FILE", help=explanation)
 
 
-Threads = Annotated[int | None, _run(metavar="N", help="By default, every core that this process may use.")]
+_MOST_RANKS_HERE = 1024
+
+Threads = Annotated[int | None, _run(metavar="N", help="Per rank. By default, the ranks share all usable cores.")]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ranks:
+    """How many ranks there are, and how the graph lies on them. A command that has these options runs on all."""
+
+    ranks: Annotated[
+        int | None,
+        _ranks(metavar="N", min=1, max=_MOST_RANKS_HERE, help="Start N ranks here. Not needed under mpiexec or srun."),
+    ] = None
+    grid: Annotated[str | None, _ranks(metavar="RxC", help="R rows of C ranks. By default a row is a host.")] = None
+    placement: Annotated[str, _ranks(metavar="NAME", help="auto (the default), 1d, hybrid-cut or 1.5d.")] = "auto"
+    routing: Annotated[str, _ranks(metavar="NAME", help="auto (the default), direct or relay.")] = "auto"
+    high_degree: Annotated[
+        int | None, _ranks(metavar="N", help="Above it, a degree is high for hybrid-cut and 1.5d.")
+    ] = None
+    extreme_degree: Annotated[int | None, _ranks(metavar="N", help="Above it, a degree is extreme for 1.5d.")] = None
+
+    def keywords(self) -> dict[str, Any]:
+        """As `sesqui.read` takes them."""
+        names = ("grid", "placement", "routing", "high_degree", "extreme_degree")
+        return {"comm": world(), **{name: getattr(self, name) for name in names}}
 
 
 @dataclass(frozen=True)
-class Input:
+class Input(Ranks):
     """Where the graph is, and how to read it."""
 
     inputs: Annotated[list[str], typer.Argument(metavar="INPUT", help="Edge files, or a pattern like 'part-*.csv'.")]
@@ -60,6 +89,7 @@ class Input:
             directed=self.directed,
             header=self.header,
             threads=self.threads,
+            **self.keywords(),
         )
 
 
@@ -67,7 +97,7 @@ class Input:
 class Job(Input):
     """An input, and what to do with an algorithm's answer."""
 
-    output: Annotated[Path | None, output_option("Without it: a summary on a terminal, CSV into a pipe.")] = None
+    output: Annotated[str | None, output_option("Without it: a summary on a terminal, CSV into a pipe.")] = None
     verify: Annotated[bool, _run("--verify", help="Check the answer with independent code; exit 1 if it is wrong.")] = (
         False
     )

@@ -7,33 +7,37 @@ from pathlib import Path
 from typing import BinaryIO
 
 from sesqui.cli.interrupts import unwinding
+from sesqui.cli.joining import is_first, output_is_terminal
 from sesqui.cli.progress import display
 from sesqui.runtime.errors import InputError
 
 
-def has_table_target(output: Path | None) -> bool:
-    return output is not None or not sys.stdout.isatty()
+def has_table_target(output: str | None) -> bool:
+    return output is not None or not output_is_terminal()
 
 
-def check_outputs(output: Path | None, stats: Path | None = None, inputs: Sequence[str | Path] = ()) -> None:
+def check_outputs(output: str | None, stats: Path | None = None, inputs: Sequence[str | Path] = ()) -> None:
     """Refuse now what would fail after the work, or would overwrite something that the run needs."""
     from sesqui.io.atomic import check_writable
     from sesqui.io.files import find_files
     from sesqui.io.writers import check_output
 
-    if output:
+    if not is_first():  # It alone writes files, so other hosts need not see their folder.
+        return
+    if output is not None:
         check_output(output)
     if stats:
         check_writable(stats)
     targets = [Path(os.path.realpath(os.path.expanduser(path))) for path in (output, stats) if path]
     if len(set(targets)) < len(targets):
         raise InputError(f"{output}: the output and the stats need a file each")
-    for target in filter(Path.is_file, targets):
-        if inputs and any(target.samefile(file.path) for file in find_files(inputs)):
+    for target in filter(Path.exists, targets if inputs else ()):
+        read = [Path(file.path) for file in find_files(inputs)]
+        if any(target.samefile(path) or target.samefile(path.resolve().parent) for path in read):
             raise InputError(f"{target} is an input of this run; write to another file")
 
 
-def deliver(output: Path | None, write: Callable[[Path | BinaryIO], object]) -> None:
+def deliver(output: str | None, write: Callable[[str | BinaryIO], object]) -> None:
     """Call `write` with the output file or, without one, with standard output."""
     try:
         if output:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sesqui.cli.interrupts import unwinding
+from sesqui.cli.joining import is_first
 from sesqui.cli.options import Job
 from sesqui.cli.outputs import check_outputs, deliver, has_table_target
 from sesqui.cli.progress import display
@@ -34,7 +35,7 @@ def run(
 
     if has_table_target(job.output):
         deliver(job.output, result.write)
-    if job.stats:
+    if job.stats and is_first():
         with unwinding(), whole_file(job.stats) as file:
             file.write(json.dumps(result.stats, indent=2).encode() + b"\n")
 

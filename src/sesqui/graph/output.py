@@ -6,14 +6,19 @@ from typing import BinaryIO
 
 import pyarrow as pa
 
-from sesqui.io.writers import write_table
+from sesqui.io.atomic import is_folder_target
+from sesqui.io.writers import write_part, write_table
 from sesqui.runtime.cluster import Cluster
 
 _ROWS_PER_BATCH = 1 << 18
 
 
 def write_rows(cluster: Cluster, table: pa.Table, target: str | PathLike[str] | BinaryIO) -> None:
-    """Rank 0 writes, and holds one batch of another rank's rows at a time."""
+    """Into a folder each rank writes a part. Else rank 0 writes, and holds one batch of another rank's at a time."""
+    root_target = cluster.all_gather(target if isinstance(target, str) else "")[0]
+    if is_folder_target(root_target):
+        write_part(root_target, table.schema, table.to_batches(), cluster)
+        return
     batches = _at_root(cluster, table)
     if cluster.rank == 0:
         write_table(target, table.schema, batches)

@@ -132,7 +132,10 @@ class Result:
         return frame
 
     def write(self, target: str | PathLike[str] | BinaryIO) -> None:
-        """Write Parquet, Arrow, CSV or TSV, by the name's ending; or CSV to a binary stream."""
+        """Write Parquet, Arrow, CSV or TSV, by the name's ending; or CSV to a binary stream.
+
+        A string that ends in `/` is a folder, into which each rank writes a part.
+        """
         stopwatch = Stopwatch()
         with self.cluster.together(), use_threads(self._threads):
             with stopwatch.phase("write"):

@@ -1,16 +1,20 @@
-"""Output files that appear whole or not at all."""
+"""Output files, and folders of parts, that appear whole or not at all."""
 
 import os
 import re
 import shutil
+import stat
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from typing import BinaryIO
 
 from sesqui.io.files import PathName
+from sesqui.runtime.cluster import Cluster
 from sesqui.runtime.errors import InputError
 
 _DESCRIPTOR = re.compile(r"/dev/std(out|err)|/(dev|proc/self)/fd/\d+")
+_OWN_DESCRIPTORS = "/proc/self/fd"
+_PART = re.compile(r"sesqui-part-\d{6}\.\w+(\.gz)?")
 
 
 def is_stream(path: str) -> bool:
@@ -24,9 +28,13 @@ def check_writable(path: PathName) -> None:
     if is_stream(name):
         return
     target = os.path.realpath(name)
-    folder = os.path.dirname(target)
     if os.path.isdir(target):
         raise InputError(f"cannot write {name}: it is a folder")
+    _check_place(name, target)
+
+
+def _check_place(name: str, target: str) -> None:
+    folder = os.path.dirname(target)
     if not os.path.isdir(folder):
         raise InputError(f"cannot write {name}: there is no folder {folder}")
     if not os.access(folder, os.W_OK | os.X_OK):
@@ -46,6 +54,46 @@ def writing(name: str) -> Iterator[None]:
         raise InputError(f"cannot write {name}: {error.strerror or error}") from None
 
 
+class Draft:
+    """A new file in `folder`, which vanishes unless it is kept.
+
+    Where the file system allows, it has no name until then, so that not even a killed process leaves it behind.
+    """
+
+    def __init__(self, folder: str) -> None:
+        self._path, self._unnamed = _hidden_path(folder), _unnamed_file(folder)
+        self.file = open(self._path, "xb") if self._unnamed is None else open(os.dup(self._unnamed), "wb")  # noqa: SIM115
+
+    def copy_mode(self, earlier: str) -> None:
+        with suppress(OSError):  # There is no earlier file, or the file system has no modes.
+            os.fchmod(self.file.fileno(), stat.S_IMODE(os.stat(earlier).st_mode))
+
+    def keep_as(self, target: str) -> None:
+        self.file.close()
+        if self._unnamed is not None:  # With a descriptor Python calls linkat, which alone follows this link.
+            os.link(f"{_OWN_DESCRIPTORS}/{self._unnamed}", self._path, src_dir_fd=self._unnamed)
+        os.replace(self._path, target)
+
+    def close(self) -> None:
+        with suppress(OSError):  # Its last bytes may not fit either.
+            self.file.close()
+        if self._unnamed is not None:
+            os.close(self._unnamed)
+        with suppress(FileNotFoundError):
+            os.unlink(self._path)
+
+
+def _hidden_path(folder: str) -> str:
+    return os.path.join(folder, f".sesqui-{os.urandom(8).hex()}.tmp")
+
+
+def _unnamed_file(folder: str) -> int | None:
+    if hasattr(os, "O_TMPFILE") and os.path.isdir(_OWN_DESCRIPTORS):
+        with suppress(OSError):
+            return os.open(folder, os.O_TMPFILE | os.O_WRONLY, 0o666)
+    return None
+
+
 @contextmanager
 def whole_file(path: PathName) -> Iterator[BinaryIO]:
     """A binary file that takes the place of `path`, or of what it links to, only if the block succeeds."""
@@ -57,13 +105,74 @@ def whole_file(path: PathName) -> Iterator[BinaryIO]:
                 yield stream
             return
         target = os.path.realpath(name)
-        draft = os.path.join(os.path.dirname(target), f".sesqui-{os.urandom(8).hex()}.tmp")
+        with closing(Draft(os.path.dirname(target))) as draft:
+            draft.copy_mode(target)
+            yield draft.file
+            draft.keep_as(target)
+
+
+def is_folder_target(target: object) -> bool:
+    return isinstance(target, str) and target.endswith(os.sep)
+
+
+def check_replaceable_folder(path: PathName) -> None:
+    name = os.path.expanduser(path)
+    target = os.path.realpath(name)
+    if os.path.ismount(target) or target == os.getcwd():
+        raise InputError(f"cannot write {name}: a mount point or the working folder; name a new folder inside it")
+    _check_place(name, target)
+    if os.path.exists(target):
+        if not os.path.isdir(target):
+            raise InputError(f"cannot write {name}: it is a file")
+        for entry in sorted(os.listdir(target)):
+            if not (entry.startswith((".", "_")) or _is_our_part(target, entry)):
+                raise InputError(f"cannot write {name}: it holds {entry}, which is not a part of an earlier result")
+
+
+def _is_our_part(folder: str, entry: str) -> bool:
+    return _PART.fullmatch(entry) is not None and os.path.isfile(os.path.join(folder, entry))
+
+
+@contextmanager
+def whole_folder(path: PathName, ending: str, cluster: Cluster) -> Iterator[BinaryIO]:
+    """This rank's part of a folder that takes the place of `path` only if the block succeeds on all. Collective."""
+    name = os.path.expanduser(path)
+    check_replaceable_folder(name)
+    target = os.path.realpath(name)
+    with writing(name), closing(Draft(os.path.dirname(target))) as draft:
+        yield draft.file
+        draft.file.flush()
+        fresh = cluster.all_gather(_hidden_path(os.path.dirname(target)))[0]
         try:
-            with open(draft, "xb") as file:
-                with suppress(OSError):  # There is no earlier file, or the file system has no modes.
-                    shutil.copymode(target, draft)
-                yield file
-            os.replace(draft, target)
+            if cluster.rank == 0:
+                os.mkdir(fresh)
+            cluster.reduce(0)
+            draft.keep_as(os.path.join(fresh, f"sesqui-part-{cluster.rank:06}{ending}"))
+            cluster.reduce(0)
+            if cluster.rank == 0:
+                _replace_folder(fresh, target)
         finally:
-            with suppress(FileNotFoundError):
-                os.unlink(draft)
+            if cluster.rank == 0:
+                shutil.rmtree(fresh, ignore_errors=True)
+
+
+def _replace_folder(fresh: str, target: str) -> None:
+    """Whatever else the earlier folder holds, such as hidden files, moves into the new one."""
+    if not os.path.exists(target):
+        os.rename(fresh, target)
+        return
+    with suppress(OSError):
+        shutil.copymode(target, fresh)
+    earlier = _hidden_path(os.path.dirname(target))
+    try:
+        os.rename(target, earlier)
+        os.rename(fresh, target)
+    finally:
+        if not os.path.exists(target):
+            os.rename(earlier, target)
+    for entry in os.listdir(earlier):
+        if _is_our_part(earlier, entry):
+            os.unlink(os.path.join(earlier, entry))
+        else:
+            os.rename(os.path.join(earlier, entry), os.path.join(target, entry))
+    os.rmdir(earlier)

@@ -11,7 +11,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sesqui.io.arrow import string_bytes, string_scalar
-from sesqui.io.atomic import check_writable, is_stream, whole_file, writing
+from sesqui.io.atomic import (
+    check_replaceable_folder,
+    check_writable,
+    is_folder_target,
+    is_stream,
+    whole_file,
+    whole_folder,
+    writing,
+)
 from sesqui.io.columns import EdgeColumns
 from sesqui.io.files import PathName
 from sesqui.io.formats import ARROW_ENDINGS, PARQUET_ENDINGS
@@ -19,10 +27,11 @@ from sesqui.io.head import SAMPLE_ROWS, SEPARATOR_OF_ENDING, is_header_row
 from sesqui.io.rows import SPACES, Row
 from sesqui.io.table import Expectation
 from sesqui.io.values import first_true, shown
+from sesqui.runtime.cluster import Cluster
 from sesqui.runtime.errors import InputError
 from sesqui.runtime.threads import map_ahead
 
-__all__ = ["check_output", "whole_file", "write_table"]
+__all__ = ["check_output", "whole_file", "write_part", "write_table"]
 
 _SEPARATORS = SEPARATOR_OF_ENDING | dict.fromkeys((".txt", ".el", ".wel", ".edges"), " ")
 _TEXT_ROWS = 1 << 16
@@ -33,16 +42,19 @@ _NOT_A_WORD = r'^$|^["#%{\x{feff}]|[ \t\r\n,;\x00]'
 
 def check_output(path: PathName) -> None:
     """Refuse, before any work is done, a file that `write_table` could not write."""
-    check_writable(path)
+    (check_replaceable_folder if is_folder_target(path) else check_writable)(path)
     _format_of(os.fspath(path))
 
 
 def _format_of(path: str) -> tuple[str, bool]:
     """The ending that picks the format, and whether the text is gzipped."""
-    is_gzipped = path.lower().endswith(".gz")
-    ending = PurePath(path.lower().removesuffix(".gz")).suffix
+    name = path.lower().rstrip(os.sep)
+    is_gzipped = name.endswith(".gz")
+    ending = PurePath(name.removesuffix(".gz")).suffix
     if ending in _SEPARATORS or (ending in PARQUET_ENDINGS + ARROW_ENDINGS and not is_gzipped):
         return ending, is_gzipped
+    if is_folder_target(path):
+        return ".parquet", False
     if is_stream(path):
         return ".csv", is_gzipped
     raise InputError(
@@ -57,15 +69,30 @@ def write_table(target: PathName | BinaryIO, schema: pa.Schema, batches: Iterabl
         with writing("the output"):
             _write_text(target, schema, batches, ",", is_gzipped=False)
             target.flush()
+    elif is_folder_target(target):
+        write_part(os.fspath(target), schema, batches, Cluster())
+    else:
+        ending, is_gzipped = _format_of(os.fspath(target))
+        with whole_file(target) as file:
+            _write_as(ending, is_gzipped, file, schema, batches)
+
+
+def write_part(folder: str, schema: pa.Schema, batches: Iterable[pa.RecordBatch], cluster: Cluster) -> None:
+    """Write this rank's part, in the format of the folder's ending or else as Parquet. Collective."""
+    ending, is_gzipped = _format_of(folder)
+    with whole_folder(folder, ending + ".gz" * is_gzipped, cluster) as file:
+        _write_as(ending, is_gzipped, file, schema, batches)
+
+
+def _write_as(
+    ending: str, is_gzipped: bool, file: BinaryIO, schema: pa.Schema, batches: Iterable[pa.RecordBatch]
+) -> None:
+    if ending in _SEPARATORS:
+        _write_text(file, schema, batches, _SEPARATORS[ending], is_gzipped)
         return
-    ending, is_gzipped = _format_of(os.fspath(target))
-    with whole_file(target) as file:
-        if ending in _SEPARATORS:
-            _write_text(file, schema, batches, _SEPARATORS[ending], is_gzipped)
-            return
-        with _binary_writer(file, schema, ending) as writer:
-            for batch in _sliced(batches, _GROUP_ROWS):
-                writer.write_batch(batch)
+    with _binary_writer(file, schema, ending) as writer:
+        for batch in _sliced(batches, _GROUP_ROWS):
+            writer.write_batch(batch)
 
 
 def _binary_writer(file: BinaryIO, schema: pa.Schema, ending: str) -> pa.RecordBatchFileWriter:

@@ -4,9 +4,9 @@ Every rank calls the same methods in the same order, inside `together`.
 """
 
 import pickle
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, Literal, Protocol, TypeVar
+from typing import Any, Literal, NoReturn, Protocol, TypeVar
 
 import numpy as np
 
@@ -46,6 +46,14 @@ class Cluster:
     @contextmanager
     def together(self) -> Iterator[None]:
         """An exception on any rank ends the block on every rank, with that same exception."""
+        yield
+
+    @contextmanager
+    def ending_together(self, give_up: Callable[[Exception], NoReturn]) -> Iterator[None]:
+        """Around a whole program, so that errors outside `together` reach every rank too.
+
+        A rank that has failed, and that the others do not hear within seconds, calls `give_up` to end the job.
+        """
         yield
 
     def poll(self) -> None:

@@ -7,17 +7,19 @@ open. Waits are polled, so that they yield the core to other ranks and let Ctrl-
 
 import pickle
 import threading
-from collections.abc import Iterator, Sequence
+import time
+import traceback
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, NoReturn, TypeVar
 
 import numpy as np
 from mpi4py import MPI
 
 from sesqui.runtime.arrays import Array, starts_of
 from sesqui.runtime.cluster import Cluster, Mailbox, Reduction
-from sesqui.runtime.errors import InputError
+from sesqui.runtime.errors import InputError, VerificationError
 from sesqui.runtime.grid import Grid
 from sesqui.runtime.threads import pauses, usable_cores
 
@@ -27,6 +29,7 @@ PIECE_BYTES = 1 << 26
 """The most that one message carries. MPI counts overflow at 2^31."""
 _OPERATIONS = {"sum": MPI.SUM, "min": MPI.MIN, "max": MPI.MAX}
 _EXCHANGE_TAG, _MAILBOX_TAGS = 0, 32767
+_SECONDS_TO_BE_HEARD = 4
 
 
 class _PeerFailedError(Exception):
@@ -51,6 +54,8 @@ class _Channel:
         self.threads = max(1, len(usable_cores()) // sum(bool(cores & usable_cores()) for _, cores in neighbours))
         self.depth = self.phases = 0
         self.checkpoint: tuple[MPI.Request, Array] | None = None
+        self.shared_error: Exception | None = None
+        self.give_up: Callable[[Exception], NoReturn] | None = None
 
 
 @cache
@@ -82,26 +87,48 @@ class MpiCluster(Cluster):
             if self._channel.depth > 1:
                 raise
             first = self._first_failure(error)
+            if self._channel.give_up is not None:
+                self._channel.shared_error = first
             if first is error:
                 raise
             raise first from None
         finally:
             self._channel.depth -= 1
 
+    @contextmanager
+    def ending_together(self, give_up: Callable[[Exception], NoReturn]) -> Iterator[None]:
+        self._channel.give_up = give_up
+        try:
+            yield
+        except Exception as error:
+            if error is self._channel.shared_error:
+                raise
+            with self.together():
+                raise
+        else:
+            with self.together():
+                pass
+        finally:
+            self._channel.give_up = self._channel.shared_error = None
+
+    def _be_heard(self, error: Exception) -> None:
+        # Of several ranks that have failed, the lowest gives up first, so the cause is shown once.
+        deadline = time.monotonic() + _SECONDS_TO_BE_HEARD + self.rank.bit_length() / 2 + self.rank / self.size
+        for _ in pauses():
+            if self._start_checkpoint(failed=True, busy=False).Test() and self._finish_checkpoint(True, False)[0]:
+                return
+            if self._channel.give_up is not None and time.monotonic() > deadline:
+                self._channel.give_up(error)
+
     def _first_failure(self, error: Exception) -> Exception:
         if isinstance(error, _PeerFailedError):
             failures = self._gather(None)
         else:
-            while not self._finish_checkpoint(failed=True, busy=False)[0]:
-                pass
-            failures = self._gather(_portable(error))
+            self._be_heard(error)
+            failures = self._gather(_portable(error, self.rank))
         rank = next(rank for rank, failure in enumerate(failures) if failure is not None)
         first: Exception = failures[rank]
-        if rank == self.rank:
-            return error
-        if not isinstance(first, InputError):
-            first.add_note(f"Raised on rank {rank}.")
-        return first
+        return error if rank == self.rank else first
 
     def _start_checkpoint(self, failed: bool, busy: bool) -> MPI.Request:
         if self._channel.checkpoint is None:
@@ -174,11 +201,13 @@ def _pieces(array: Array) -> list[Array]:
     return [data[start : start + PIECE_BYTES] for start in range(0, len(data), PIECE_BYTES)]
 
 
-def _portable(error: Exception) -> Exception:
+def _portable(error: Exception, rank: int) -> Exception:
     try:
         copy: Exception = pickle.loads(pickle.dumps(error))
     except Exception:
-        return RuntimeError(f"{type(error).__name__}: {error}")
+        copy = RuntimeError(f"{type(error).__name__}: {error}")
+    if not isinstance(error, InputError | VerificationError):
+        copy.add_note(f"Raised on rank {rank}:\n{''.join(traceback.format_tb(error.__traceback__)).rstrip()}")
     return copy
 
 
