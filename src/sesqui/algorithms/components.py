@@ -1,84 +1,168 @@
 """Connected components, direction ignored. A component's label is its smallest id.
 
 Edges that are not laid out yet are folded into a union-find as they arrive, and never held. On a built graph
-the union-find samples instead, and skips most edges.
+the union-find samples instead, and skips most edges. On several ranks, rounds then merge what each has found.
 """
 
+import sys
+from collections.abc import Iterable
+from fractions import Fraction
+from functools import partial
+from numbers import Integral, Real
 from typing import Any, Unpack
 
 import numpy as np
+import pyarrow as pa
 
 from sesqui.algorithms.job import Answer, Options, run_job
 from sesqui.algorithms.plain import PlainGraph
 from sesqui.graph.graph import Graph
-from sesqui.graph.ids import IdCoder
+from sesqui.graph.ids import IdCoder, lower_bound, order_of, positions_in, take_ids
 from sesqui.graph.result import Column, Result
+from sesqui.graph.routes import Routes
 from sesqui.io.arrow import as_numpy
 from sesqui.runtime.arrays import Array
 from sesqui.runtime.bulk import inverse, take
+from sesqui.runtime.cluster import Cluster
 from sesqui.runtime.errors import InputError
-from sesqui.subgraph.union_find import UnionFind, lowest_in_component, roots_by_sampling
+from sesqui.subgraph.part import held_edges, part_of
+from sesqui.subgraph.rounds import Rounds
+from sesqui.subgraph.stars import Stars, lowest_connected
+from sesqui.subgraph.thresholds import Fold
+from sesqui.subgraph.union_find import roots_by_sampling
+
+_LARGEST_SHOWN = 5
 
 
-def components(graph: Graph, **options: Unpack[Options]) -> Result:
+def components(
+    graph: Graph,
+    *,
+    threshold: float | Iterable[float] | None = None,
+    min_edges: int | None = None,
+    **options: Unpack[Options],
+) -> Result:
     """The `component` of each vertex: the smallest id that it is connected to.
+
+    A `threshold` keeps the edges that weigh at least as much. Several give a column each, in one pass.
 
     >>> import sesqui as sq
     >>> sq.components(sq.from_edges([2], [3], vertices=[1, 4])).values.tolist()
     [1, 2, 2, 4]
+    >>> sq.components(sq.from_edges([1, 2], [2, 3], [0.95, 0.6]), threshold=[0.5, 0.9])["component_0.9"].tolist()
+    [1, 1, 3]
     """
+    names = _column_names(threshold)
 
     def compute() -> Answer:
-        if graph.cluster.size > 1:
-            raise InputError("components does not run on several ranks yet")
-        labels = _labels_of_shard(graph) if graph.is_built else _labels_by_folding(graph)
-        return Answer({"component": Column(graph.ids_at(labels))}, {"rounds": 1, "converged": True})
+        if None not in names and not graph.weighted:
+            raise InputError(f"a threshold needs weights, and {graph.source.name} has none; ask for them with weight=")
+        runs = {threshold: Rounds(graph.cluster, min_edges) for threshold in names}
+        is_laid_out = graph.is_built and None in names
+        labels = {None: _labels_of_shard(graph, runs[None])} if is_laid_out else _labels_by_folding(graph, runs)
+        columns = {name: Column(graph.ids_at(labels.pop(threshold))) for threshold, name in names.items()}
+        return Answer(columns, max((rounds.stats for rounds in runs.values()), key=lambda stats: stats["rounds"]))
 
-    return run_job("components", graph, compute, _verify, _summarise, **options)
-
-
-def _labels_of_shard(graph: Graph) -> Array:
-    shard = graph.shard
-    roots = roots_by_sampling(shard.edges)
-    if shard.masters.order is None:
-        return roots
-    return shard.masters.to_id_order(take(lowest_in_component(roots, shard.masters.order), roots))
+    return run_job("components", graph, compute, partial(_verify, names=names), _summarise, **options)
 
 
-def _labels_by_folding(graph: Graph) -> Array:
-    sets = UnionFind()
-    if graph.is_read:
-        codes = graph.edge_list().met.codes
-        for chunk in graph.edge_list().chunks:
-            sets.add(chunk, len(codes))
-    else:
-        with graph.stopwatch.phase("read"):
-            coder = IdCoder(graph.source)
-            for chunk in graph.stream(coder):
-                with graph.stopwatch.phase("compute"):
-                    sets.add(chunk, len(coder))
-            codes = graph.adopt_ids(coder).codes
-    roots = sets.roots(len(codes))
-    return take(lowest_in_component(roots, inverse(codes)), take(roots, codes))
+def _column_names(given: Any) -> dict[float | None, str]:
+    if given is None:
+        return {None: "component"}
+    thresholds = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    if not thresholds or not all(isinstance(one, Real) and abs(one) <= sys.float_info.max for one in thresholds):
+        raise InputError(f"a threshold is a finite number, or a list of some; not {given!r}")
+    plain = [int(one) if isinstance(one, Integral) else float(one) for one in thresholds]
+    names = [f"component_{one}" for one in thresholds] if len(set(plain)) > 1 else ["component"]
+    return dict(zip(plain, names, strict=False))
+
+
+def _labels_of_shard(graph: Graph, rounds: Rounds) -> Array:
+    if graph.cluster.size > 1:
+        stars = Stars(graph.numbering, rounds)
+        rounds.run(stars, part_of(graph))
+        return stars.contraction.roots()
+    masters, roots = graph.shard.masters, roots_by_sampling(graph.shard.edges)
+    rounds.record(graph.edge_count)
+    return roots if masters.order is None else masters.to_id_order(lowest_connected(roots, masters.order))
+
+
+def _labels_by_folding(graph: Graph, runs: dict[float | None, Rounds]) -> dict[float | None, Array]:
+    """The fold is the first round, which takes the edges where they are read."""
+    fold = Fold(list(runs))
+    numbers = _fold_edges(graph, fold, weighted=None not in runs)
+    labels = {}
+    for threshold, roots in fold.roots(len(numbers)):
+        rounds = runs[threshold]
+        rounds.record(fold.edges)
+        if graph.cluster.size == 1:
+            labels[threshold] = take(lowest_connected(roots, numbers.astype(np.uint32)), inverse(numbers))
+        else:
+            stars = Stars(graph.numbering, rounds)
+            rounds.run(stars, stars.merge(numbers, roots))
+            labels[threshold] = stars.contraction.roots()
+    return labels
+
+
+def _fold_edges(graph: Graph, fold: Fold, weighted: bool) -> Array:
+    """Returns the number of each index."""
+    if graph.is_read or graph.is_built or graph.source.is_volatile:  # A later call could not read such a one again.
+        numbers, makers = held_edges(graph, weighted)
+        for make in makers:
+            chunk = make()
+            weight = None if chunk.weight is None else chunk.weight.astype(graph.weight_type)
+            fold.add(chunk._replace(weight=weight), len(numbers))
+        return numbers
+    with graph.stopwatch.phase("read"):
+        coder = IdCoder(graph.source)
+        for chunk in graph.stream(coder):
+            with graph.stopwatch.phase("compute"):
+                fold.add(chunk, len(coder))
+        met = graph.adopt_ids(coder)
+        return met.by_code(met.numbers())
 
 
 def _summarise(result: Result) -> dict[str, Any]:
-    sizes = np.sort(as_numpy(result.to_arrow()["component"].combine_chunks().value_counts().field("counts")))[::-1]
-    return {
-        "components": len(sizes),
-        "largest sizes": sizes[:5].tolist(),
-        "single vertices": int((sizes == 1).sum()),
-    }
+    cluster, table = result.cluster, result.to_arrow()
+    facts: dict[str, Any] = {"direction": "ignored"}
+    for name in result.column_names[1:]:
+        sizes = np.sort(_sizes(cluster, table["id"].combine_chunks(), table[name].combine_chunks()))
+        largest = np.sort(np.concatenate(cluster.all_gather(sizes[-_LARGEST_SHOWN:])))[::-1]
+        suffix = name.removeprefix("component").replace("_", " at ")
+        facts[f"components{suffix}"] = cluster.reduce(len(sizes))
+        facts[f"largest sizes{suffix}"] = largest[:_LARGEST_SHOWN].tolist()
+        facts[f"single vertices{suffix}"] = cluster.reduce(int((sizes == 1).sum()))
+    return facts
 
 
-def _verify(plain: PlainGraph, result: Result) -> None:
+def _sizes(cluster: Cluster, ids: pa.Array, labels: pa.Array) -> Array:
+    """The sizes of the components whose labels are among this rank's ids."""
+    labels, counts = labels.value_counts().flatten()
+    if cluster.size == 1:
+        return as_numpy(counts)
+    order = order_of(labels)
+    labels, cuts = take_ids(labels, order), [len(labels)]
+    for first in reversed(cluster.all_gather(ids[:1].to_pylist())):
+        cuts.insert(0, lower_bound(labels, first[0]) if first else cuts[0])
+    routes, sizes = Routes(cluster, np.diff(cuts)), np.zeros(len(ids), np.int64)
+    np.add.at(sizes, positions_in(ids, routes.send_ids(labels)), routes.send(take(as_numpy(counts), order)))
+    return sizes[sizes > 0]
+
+
+def _verify(plain: PlainGraph, result: Result, names: dict[float | None, str]) -> None:
     """Find the labels again, by hooking trees under their lowest neighbour and jumping pointers."""
-    label, src, dst = np.arange(len(plain.ids)), plain.src, plain.dst
-    while len(src):
-        np.minimum.at(label, np.maximum(src, dst), np.minimum(src, dst).astype(np.int64))
-        while not np.array_equal(jumped := label[label], label):
-            label = jumped
-        src, dst = label[src], label[dst]
-        src, dst = src[src != dst], dst[src != dst]
-    found = plain.positions(result.to_arrow()["component"])
-    plain.require(found == label, "its label is not the smallest id that it is connected to")
+    for threshold, name in names.items():
+        label, src, dst = np.arange(len(plain.ids)), plain.src, plain.dst
+        if threshold is not None and plain.given_weight is not None:
+            weight = plain.given_weight
+            with np.errstate(over="ignore"):
+                is_float = weight.dtype.kind == "f"
+                is_kept = weight >= (np.array(threshold, weight.dtype) if is_float else -(-Fraction(threshold) // 1))
+            src, dst = src[is_kept], dst[is_kept]
+        while len(src):
+            np.minimum.at(label, np.maximum(src, dst), np.minimum(src, dst).astype(np.int64))
+            while not np.array_equal(jumped := label[label], label):
+                label = jumped
+            src, dst = label[src], label[dst]
+            src, dst = src[src != dst], dst[src != dst]
+        found = plain.positions(result.to_arrow()[name])
+        plain.require(found == label, f"its {name} is not the smallest id that it is connected to")

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Unpack
 
 import numpy as np
+import pyarrow as pa
 
 from sesqui.algorithms.plain import PlainGraph, plain_graph
 from sesqui.graph.graph import Graph
@@ -30,6 +31,8 @@ class Answer:
     columns: dict[str, Column]
     """All but the ids."""
     stats: dict[str, Any] = field(default_factory=dict)
+    keys: dict[str, Column] | None = None
+    """The columns that name a row, where rows are not vertices."""
 
 
 def run_job(
@@ -71,7 +74,8 @@ def run_job(
                 **answer.stats,
                 "verified": bool(options.get("verify")),
             }
-            result = Result({"id": Column(graph.ids), **answer.columns}, stats, summarise, cluster)
+            keys = {"id": Column(graph.ids)} if answer.keys is None else answer.keys
+            result = Result(keys | answer.columns, stats, summarise, cluster, len(keys))
             if options.get("verify"):
                 with graph.stopwatch.phase("verify"), activity("Verifying"):
                     _verify_at_root(graph, result, check)
@@ -90,10 +94,11 @@ def run_job(
 def _verify_at_root(graph: Graph, result: Result, check: Callable[[PlainGraph, Result], None]) -> None:
     share = Share(graph.cluster.rank, graph.cluster.size)
     shares = graph.cluster.gather_at_root((list(graph.source.edges(share)), list(graph.source.vertices(share))))
-    whole = result.collect()
-    if shares is not None and whole is not None:
+    whole, slices = result.collect(), graph.cluster.gather_at_root(graph.ids)
+    if shares is not None and whole is not None and slices is not None:
         batches = [batch for edges, _ in shares for batch in edges]
-        check(plain_graph(graph, batches, [ids for _, further in shares for ids in further], whole), whole)
+        further_ids = [ids for _, further in shares for ids in further]
+        check(plain_graph(graph, batches, further_ids, pa.concat_arrays(slices)), whole)
 
 
 def refuse_negative_weights(graph: Graph, algorithm: str) -> None:

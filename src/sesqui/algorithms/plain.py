@@ -1,6 +1,7 @@
 """The graph as verifiers see it: read again, and numbered with Arrow and NumPy alone."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sesqui.graph.graph import Graph
-from sesqui.graph.result import Result
 from sesqui.io.arrow import as_numpy
 from sesqui.io.source import EdgeBatch
 from sesqui.runtime.arrays import Array
@@ -22,7 +22,12 @@ class PlainGraph:
     ids: pa.Array
     src: Array
     dst: Array
-    weight: Array | None
+    given_weight: Array | None
+    """In the source's own type."""
+
+    @cached_property
+    def weight(self) -> Array | None:
+        return None if self.given_weight is None else self.given_weight.astype(np.float64, copy=False)
 
     def positions(self, ids: pa.Array | pa.ChunkedArray) -> Array:
         """Where each id stands, or -1 for a null."""
@@ -41,9 +46,8 @@ def _positions(wanted: Any, ids: pa.Array) -> Array:
     return np.asarray(found)
 
 
-def plain_graph(graph: Graph, batches: list[EdgeBatch], further_ids: list[pa.Array], result: Result) -> PlainGraph:
-    """Also checks that the result has one row for each vertex, in order."""
-    ids = result.to_arrow()["id"].combine_chunks()
+def plain_graph(graph: Graph, batches: list[EdgeBatch], further_ids: list[pa.Array], ids: pa.Array) -> PlainGraph:
+    """Also checks that `ids`, which are the engine's, hold each vertex once, in order."""
     columns = [*(batch.src for batch in batches), *(batch.dst for batch in batches), *further_ids]
     positions = _positions(pa.chunked_array([column.cast(ids.type) for column in columns], ids.type), ids)
     if (positions < 0).any() or not np.bincount(positions, minlength=len(ids)).all():
@@ -53,7 +57,7 @@ def plain_graph(graph: Graph, batches: list[EdgeBatch], further_ids: list[pa.Arr
     edges = sum(len(batch.src) for batch in batches)
     src, dst, weight = positions[:edges], positions[edges : 2 * edges], None
     if graph.weighted:
-        weight = np.concatenate([np.zeros(0), *(as_numpy(batch.weight) for batch in batches)])
+        weight = np.concatenate([as_numpy(batch.weight) for batch in batches] or [np.zeros(0)])
     if not graph.directed:
         no_loop = src != dst
         src, dst = np.append(src, dst[no_loop]), np.append(dst, src[no_loop])

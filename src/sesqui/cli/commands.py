@@ -1,5 +1,6 @@
 """The commands. An algorithm's command has the name and the options of its function."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -25,6 +26,9 @@ app.add_typer(generate.app, name="generate")
 
 Root = Annotated[str, Option(metavar="ID", help="The vertex to start from.")]
 Parents = Annotated[bool, Option("--parents", help="Add each vertex's predecessor on a shortest path.")]
+MinEdges = Annotated[
+    int | None, Option(metavar="T", help="The fewest edges that a working rank holds while the graph shrinks.")
+]
 
 _TABLE_ENDINGS = (".csv", ".tsv", ".txt", ".gz", ".parquet", ".arrow")
 
@@ -78,9 +82,25 @@ def _table_or_ids(words: list[str]) -> Path | list[str]:
 
 
 @command(app)
-def components(job: Job) -> None:
+def components(
+    job: Job,
+    threshold: Annotated[
+        list[str] | None,
+        Option(metavar="W", help="Keep the edges that weigh at least W. Repeat it for a column each."),
+    ] = None,
+    min_edges: MinEdges = None,
+) -> None:
     """Label each vertex with the smallest id in its connected component, ignoring direction."""
-    run(job, sesqui.components)
+    thresholds = [_number(word, "--threshold") for word in threshold] if threshold else None
+    run(job, sesqui.components, needs_weights=bool(threshold), threshold=thresholds, min_edges=min_edges)
+
+
+def _number(word: str, option: str) -> float:
+    """An integer stays one, so that it keeps all its digits."""
+    for kind in (int, float):
+        with suppress(ValueError):
+            return kind(word)
+    raise sesqui.InputError(f"{option} takes a number, not {word!r}")
 
 
 @command(app)

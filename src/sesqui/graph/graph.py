@@ -47,6 +47,8 @@ class Graph:
         self._turn = threading.RLock()
         self._is_in_use = False
         self._numbering: Numbering | None = None
+        self.weight_type: np.dtype[Any] | None = None
+        """The source's own type, once the edges are read."""
         self._edge_count = 0
         self._edge_list: EdgeList | None = None
         self._shard: Shard | None = None
@@ -159,7 +161,10 @@ class Graph:
                     given |= set() if chunk.weight is None else {chunk.weight.dtype}
                     chunks.append(narrowed(chunk))
                 held = {chunk.weight.dtype for chunk in chunks if chunk.weight is not None}
-                self._edge_list = EdgeList(chunks, self.adopt_ids(coder), *map(self._weight_type, (given, held)))
+                self.weight_type, held_type = map(self._weight_type, (given, held))
+                if held_type == np.float64 and self.weight_type is not None and self.weight_type.kind in "iu":
+                    held_type = self.weight_type  # NumPy joins int64 and float32 as float64, which would round.
+                self._edge_list = EdgeList(chunks, self.adopt_ids(coder), self.weight_type, held_type)
             return self._edge_list
 
     def _weight_type(self, types: set[np.dtype[Any]]) -> np.dtype[Any] | None:

@@ -174,14 +174,19 @@ class KeyTable:
             return np.concatenate(
                 [self.encode(part) for part in np.array_split(keys, len(keys) // _KEYS_AT_A_TIME + 1)]
             )
+        codes = self.look_up(keys)
+        missed = np.flatnonzero(codes == ABSENT)
+        if len(missed):
+            codes[missed] = self._add(keys[missed], codes[missed])
+        return codes
+
+    def look_up(self, keys: Array) -> Array:
+        """The code of each key, or `ABSENT`."""
         codes = np.empty(len(keys), np.uint32)
         if self._direct is None:
             run_ranges(_look_up_hashed, len(keys), self._slots, keys, None, None, codes)
         else:
             run_ranges(_look_up_direct, len(keys), self._direct, self._unsigned_base, keys, codes)
-        missed = np.flatnonzero(codes == ABSENT)
-        if len(missed):
-            codes[missed] = self._add(keys[missed], codes[missed])
         return codes
 
     @property

@@ -51,6 +51,7 @@ class Column:
 class Result:
     """A table in ascending order of id. `ids` is its first column and `values` its second; `r[name]` is any.
 
+    A table of edges is in ascending order of (src, dst), and its `values` are the weights.
     On several ranks each has a slice of the rows. `collect`, `top`, `summary` and `write` are then collective.
     """
 
@@ -60,10 +61,11 @@ class Result:
         stats: dict[str, Any],
         summarise: Callable[["Result"], dict[str, Any]],
         cluster: Cluster,
+        key_count: int = 1,
     ) -> None:
         self.stats, self.cluster = stats, cluster
         self._columns = dict(columns)
-        self._summarise = summarise
+        self._summarise, self._key_count = summarise, key_count
         self._threads = thread_count()
 
     def __len__(self) -> int:
@@ -88,7 +90,7 @@ class Result:
 
     @cached_property
     def values(self) -> Array:
-        return self[self.column_names[1]]
+        return self[self.column_names[self._key_count]]
 
     def collect(self) -> "Result | None":
         """The whole result on rank 0, and None on the others."""
@@ -99,16 +101,16 @@ class Result:
             if parts is None:
                 return None
             columns = {name: Column.joined([part[name] for part in parts]) for name in self._columns}
-            return Result(columns, self.stats, self._summarise, Cluster())
+            return Result(columns, self.stats, self._summarise, Cluster(), self._key_count)
 
-    def top(self, count: int = 10) -> list[tuple[Any, Any]]:
+    def top(self, count: int = 10) -> list[tuple[Any, ...]]:
         """The (id, value) pairs with the largest values, ties by id. Unreached vertices are left out."""
         if count < 0:
             raise InputError(f"top takes a count of 0 or more, not {count}")
         with self.cluster.together():
-            own = _largest(self.to_arrow().select([0, 1]).drop_null(), count)
+            own = _largest(self.to_arrow().select(range(self._key_count + 1)).drop_null(), count)
             table = _largest(pa.concat_tables(self.cluster.all_gather(own)), count)
-            return list(zip(table[0].to_pylist(), table[1].to_pylist(), strict=True))
+            return list(zip(*(column.to_pylist() for column in table.columns), strict=True))
 
     def summary(self) -> dict[str, Any]:
         """The few facts that describe this answer, such as the number of components."""
@@ -146,7 +148,8 @@ class Result:
 
 
 def _largest(table: pa.Table, count: int) -> pa.Table:
-    ids, values = table.column_names
+    *keys, values = table.column_names
     if not (len(table) and count):
         return table.schema.empty_table()
-    return table.take(pc.select_k_unstable(table, count, [(values, "descending"), (ids, "ascending")]))
+    order = [(values, "descending"), *((key, "ascending") for key in keys)]
+    return table.take(pc.select_k_unstable(table, count, order))

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from sesqui.graph.block import EdgeBlock
-from sesqui.graph.edge_list import Chunk
 from sesqui.runtime.arrays import Array
 from sesqui.runtime.jit import kernel
 from sesqui.runtime.primitives import ahead, compare_and_swap, prefetch, span
@@ -19,7 +18,7 @@ _SAMPLES = 256
 _NO_GIANT = np.uint32(0xFFFFFFFF)
 
 
-def _find(parent: Array, vertex: Any) -> Any:
+def find(parent: Array, vertex: Any) -> Any:
     """The root, halving the path to it on the way."""
     at = np.uint32(vertex)
     while True:
@@ -31,9 +30,9 @@ def _find(parent: Array, vertex: Any) -> Any:
         at = higher
 
 
-def _join(parent: Array, one: Any, other: Any) -> None:
+def join(parent: Array, one: Any, other: Any) -> None:
     while parent[one] != parent[other]:
-        one, other = _find(parent, one), _find(parent, other)
+        one, other = find(parent, one), find(parent, other)
         low, high = min(one, other), max(one, other)
         if low == high or compare_and_swap(parent, high, high, low):
             return
@@ -44,7 +43,7 @@ def _join_pairs(start: int, stop: int, src: Array, dst: Array, parent: Array) ->
     for edge in span(start, stop):
         prefetch(parent, src[ahead(edge, _AHEAD, stop)])
         prefetch(parent, dst[ahead(edge, _AHEAD, stop)])
-        _join(parent, src[edge], dst[edge])
+        join(parent, src[edge], dst[edge])
 
 
 @kernel
@@ -73,7 +72,7 @@ def _join_to_last(start: int, stop: int, step: int, offsets: Array, neighbours: 
     for vertex in range(start, stop, step):
         prefetch(neighbours, offsets[min(vertex + _AHEAD * step, stop)] - 1)
         if offsets[vertex + 1] > offsets[vertex]:
-            _join(parent, np.uint32(vertex), neighbours[offsets[vertex + 1] - 1])
+            join(parent, np.uint32(vertex), neighbours[offsets[vertex + 1] - 1])
 
 
 @kernel
@@ -85,7 +84,7 @@ def _join_rows(
             for edge in span(offsets[vertex], offsets[vertex + np.uint64(1)]):
                 if only_lower and neighbours[edge] >= vertex:
                     break
-                _join(parent, np.uint32(vertex), neighbours[edge])
+                join(parent, np.uint32(vertex), neighbours[edge])
 
 
 @kernel
@@ -101,17 +100,17 @@ def _lowest_by_root(start: int, stop: int, roots: Array, numbers: Array, lowest:
 class UnionFind:
     """Folds in batches of edges as they arrive, so its memory follows the vertices."""
 
-    def __init__(self) -> None:
-        self._parent = np.zeros(0, np.uint32)
+    def __init__(self, size: int = 0) -> None:
+        self._parent = np.arange(size, dtype=np.uint32)
 
     def _cover(self, size: int) -> None:
         if size > (held := len(self._parent)):
             self._parent = np.append(self._parent, np.arange(held, max(size, held * 3 // 2), dtype=np.uint32))
 
-    def add(self, chunk: Chunk, size: int) -> None:
+    def add(self, src: Array, dst: Array, size: int) -> None:
         """All ends are below `size`."""
         self._cover(size)
-        run_ranges(_join_pairs, len(chunk.src), chunk.src, chunk.dst, self._parent)
+        run_ranges(_join_pairs, len(src), src, dst, self._parent)
 
     def roots(self, size: int) -> Array:
         """The lowest member of each vertex's component."""
