@@ -12,9 +12,13 @@ from sesqui.runtime.errors import InputError, VerificationError
 
 if TYPE_CHECKING:
     from sesqui.algorithms.bfs import bfs
+    from sesqui.algorithms.clustering import clustering
     from sesqui.algorithms.components import components
+    from sesqui.algorithms.forest import forest
+    from sesqui.algorithms.independent_set import independent_set
     from sesqui.algorithms.pagerank import pagerank
     from sesqui.algorithms.sssp import sssp
+    from sesqui.algorithms.triangles import triangle_count, triangles
     from sesqui.graph.graph import Graph
     from sesqui.graph.opening import from_edges, read
     from sesqui.graph.result import Result
@@ -26,11 +30,16 @@ __all__ = [
     "Result",
     "VerificationError",
     "bfs",
+    "clustering",
     "components",
+    "forest",
     "from_edges",
+    "independent_set",
     "pagerank",
     "read",
     "sssp",
+    "triangle_count",
+    "triangles",
 ]
 
 # Names load on first use, so that `sesqui --help` imports neither Arrow nor NumPy. An algorithm's module has its name.
@@ -39,6 +48,7 @@ _MODULES = {
     "from_edges": "graph.opening",
     "read": "graph.opening",
     "Result": "graph.result",
+    "triangle_count": "algorithms.triangles",
 }
 
 

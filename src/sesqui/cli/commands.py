@@ -104,6 +104,46 @@ def _number(word: str, option: str) -> float:
 
 
 @command(app)
+def forest(job: Job, min_edges: MinEdges = None) -> None:
+    """List the edges of the minimum spanning forest, ignoring direction."""
+    run(job, sesqui.forest, needs_weights=True, min_edges=min_edges)
+
+
+@command(app)
+def independent_set(
+    job: Job, seed: Annotated[int, Option(help="Another seed gives another set.")] = 0, min_edges: MinEdges = None
+) -> None:
+    """Choose vertices that share no edge, until no other can be added."""
+    run(job, sesqui.independent_set, seed=seed, min_edges=min_edges)
+
+
+@command(app)
+def triangles(job: Job, min_edges: MinEdges = None) -> None:
+    """Count the triangles at each vertex, ignoring direction, loops and repeated edges."""
+    run(job, sesqui.triangles, "Most triangles", min_edges=min_edges)
+
+
+@command(app)
+def triangle_count(job: Job, min_edges: MinEdges = None) -> None:
+    """Count the triangles of the whole graph, which is quicker than by vertex."""
+    from sesqui.algorithms.triangles import triangle_total
+
+    run(job, triangle_total, min_edges=min_edges)
+
+
+@command(app)
+def clustering(
+    job: Job,
+    by_direction: Annotated[
+        bool, Option("--by-direction", help="Count each direction between two neighbours, as Graphalytics does.")
+    ] = False,
+    min_edges: MinEdges = None,
+) -> None:
+    """Give each vertex the fraction of pairs of its neighbours that are linked."""
+    run(job, sesqui.clustering, by_direction=by_direction, min_edges=min_edges)
+
+
+@command(app)
 def bfs(job: Job, root: Root, parents: Parents = False) -> None:
     """Count the hops from a root to each vertex."""
     run(job, sesqui.bfs, "Farthest", root=root, parents=parents)

@@ -15,7 +15,7 @@ from sesqui.runtime.arrays import Array, starts_of
 from sesqui.runtime.bulk import take
 from sesqui.runtime.jit import kernel
 from sesqui.runtime.primitives import span
-from sesqui.runtime.threads import run_ranges, run_tasks
+from sesqui.runtime.threads import run_tasks
 
 _EDGES_PER_CHUNK = 1 << 20
 
@@ -127,9 +127,3 @@ def _one_way(rows: Adjacency, start: int, stop: int, order: Array | None) -> Chu
     weight = None if rows.weights is None else np.empty(most, rows.weights.dtype)
     count = _keep_falling(start, stop, rows.offsets, rows.neighbours, rows.weights, order, Chunk(src, dst, weight))
     return Chunk(src[:count], dst[:count], None if weight is None else weight[:count])
-
-
-def positions_where(test: Callable[[slice], Array], count: int) -> Array:
-    """The positions below `count` that pass `test`, which takes a slice of them. On all threads."""
-    found = run_ranges(lambda start, stop: np.flatnonzero(test(slice(start, stop))) + start, count)
-    return np.concatenate([np.zeros(0, np.int64), *found])

@@ -97,6 +97,10 @@ def _lowest_by_root(start: int, stop: int, roots: Array, numbers: Array, lowest:
                 break
 
 
+def flatten(parent: Array) -> None:
+    run_ranges(_flatten, len(parent), parent)
+
+
 class UnionFind:
     """Folds in batches of edges as they arrive, so its memory follows the vertices."""
 
@@ -115,7 +119,7 @@ class UnionFind:
     def roots(self, size: int) -> Array:
         """The lowest member of each vertex's component."""
         self._cover(size)
-        run_ranges(_flatten, size, self._parent)
+        flatten(self._parent[:size])
         return self._parent[:size]
 
 
@@ -131,7 +135,7 @@ def roots_by_sampling(edges: EdgeBlock) -> Array:
         run_ranges(_hook_to_first, size, edges.first_sources, parent)
         giant = _giant(edges, parent)
         if giant == _NO_GIANT and len(edges) > 8 * size:
-            run_ranges(_flatten, size, parent)
+            flatten(parent)
             run_ranges(_join_to_last, size, 8, rows.offsets, rows.neighbours, parent)
             giant = _giant(edges, parent)
     else:
@@ -140,11 +144,11 @@ def roots_by_sampling(edges: EdgeBlock) -> Array:
         ranges = rows.row_ranges(max(len(split(size)), len(edges) >> 22)) if thread_count() > 1 else split(size)
         run_ranges(_join_rows, ranges, rows.offsets, rows.neighbours, giant, edges.symmetric, parent)
     else:
-        run_ranges(_flatten, size, parent)
+        flatten(parent)
         # An edge between the giant and another vertex is seen from the other's side, whichever end that is.
         for side in [rows] if edges.symmetric else [rows, edges.by_target]:
             run_ranges(_join_rows, size, side.offsets, side.neighbours, giant, False, parent)
-    run_ranges(_flatten, size, parent)
+    flatten(parent)
     return parent
 
 
