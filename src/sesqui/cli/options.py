@@ -61,7 +61,13 @@ class Ranks:
 class Input(Ranks):
     """Where the graph is, and how to read it."""
 
-    inputs: Annotated[list[str], typer.Argument(metavar="INPUT", help="Edge files, or a pattern like 'part-*.csv'.")]
+    inputs: Annotated[
+        list[str], typer.Argument(metavar="INPUT", help="Edge files, a pattern like 'part-*.csv', or a database's URL.")
+    ]
+    table: Annotated[
+        str | None, _input(metavar="NAME", help="The table or view of a sqlite:///file or postgresql:// input.")
+    ] = None
+    query: Annotated[str | None, _input(metavar="SQL", help="A SELECT, in place of a table.")] = None
     src: Annotated[str | None, _input(metavar="COLUMN", help="Sources: a name, or a position from 1.")] = None
     dst: Annotated[str | None, _input(metavar="COLUMN", help="Targets: a name, or a position from 1.")] = None
     weight: Annotated[str | None, _input(metavar="COLUMN", help="Weights: a name, or a position.")] = None
@@ -82,6 +88,8 @@ class Input(Ranks):
     def open(self, needs_weights: bool = False) -> "Graph":
         return sesqui.read(
             self.inputs,
+            table=self.table,
+            query=self.query,
             src=self.src,
             dst=self.dst,
             weight=self.weight if self.weight is not None else (self.weighted or needs_weights or None),

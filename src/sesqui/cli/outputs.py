@@ -19,7 +19,7 @@ def has_table_target(output: str | None) -> bool:
 def check_outputs(output: str | None, stats: Path | None = None, inputs: Sequence[str | Path] = ()) -> None:
     """Refuse now what would fail after the work, or would overwrite something that the run needs."""
     from sesqui.io.atomic import check_writable
-    from sesqui.io.files import find_files
+    from sesqui.io.files import local_files
     from sesqui.io.writers import check_output
 
     if not is_first():  # It alone writes files, so other hosts need not see their folder.
@@ -32,7 +32,7 @@ def check_outputs(output: str | None, stats: Path | None = None, inputs: Sequenc
     if len(set(targets)) < len(targets):
         raise InputError(f"{output}: the output and the stats need a file each")
     for target in filter(Path.exists, targets if inputs else ()):
-        read = [Path(file.path) for file in find_files(inputs)]
+        read = list(map(Path, local_files(inputs)))
         if any(target.samefile(path) or target.samefile(path.resolve().parent) for path in read):
             raise InputError(f"{target} is an input of this run; write to another file")
 

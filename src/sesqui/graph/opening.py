@@ -20,6 +20,8 @@ def read(
     vertices: Any = None,
     directed: bool | None = None,
     header: bool | None = None,
+    table: str | None = None,
+    query: str | None = None,
     threads: int | None = None,
     comm: Any = None,
     grid: str | tuple[int, int] | None = None,
@@ -29,11 +31,22 @@ def read(
 
     `src`, `dst` and `weight` are column names, or positions from 1; `weight=True` finds the column. `vertices`
     is a file or a list of further ids. Edges are directed unless the format or `directed` says otherwise.
+    A `sqlite:///file` or `postgresql://` source takes a `table` or a `query`.
     With an mpi4py communicator as `comm`, its ranks share the source out.
     """
     cluster = cluster_of(comm, grid)
     with cluster.together(), use_threads(threads):
-        opened = open_edges(source, src=src, dst=dst, weight=weight, header=header, vertices=vertices)
+        opened = open_edges(
+            source,
+            src=src,
+            dst=dst,
+            weight=weight,
+            header=header,
+            vertices=vertices,
+            table=table,
+            query=query,
+            cluster=cluster,
+        )
         return Graph(opened, directed, threads, cluster, Arrangement(**arrangement))
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from numbers import Integral
 from typing import TypeAlias
 
-from sesqui.io.table import Columns, Table
+from sesqui.io.table import Columns, Heading
 from sesqui.io.values import shown
 from sesqui.runtime.errors import InputError
 
@@ -53,7 +53,7 @@ def _named(names: list[str], name: str) -> list[int]:
     return _where(names, name) or _where([_folded(other) for other in names], _folded(name))
 
 
-def _listing(table: Table) -> str:
+def _listing(table: Heading) -> str:
     if table.names is None:
         return f"it has {table.width} column{'s' * (table.width != 1)} and no header"
     more = ", ..." if table.width > _MOST_LISTED else ""
@@ -64,17 +64,17 @@ def _is_name(choice: object) -> bool:
     return isinstance(choice, str) and not choice.isdecimal()
 
 
-def _position(table: Table, choice: ColumnName, role: str) -> int:
+def _position(table: Heading, choice: ColumnName, role: str) -> int:
     if isinstance(choice, bool) or not isinstance(choice, str | Integral | int):
         raise InputError(f"{role} must be a column's name or its position from 1, not {shown(choice)}")
     matches = _named(table.names or [], choice) if isinstance(choice, str) else []
     if len(matches) > 1:
-        raise InputError(f"{table.file.path} has several columns named {choice!r}; give {role} as a position")
+        raise InputError(f"{table.name} has several columns named {choice!r}; give {role} as a position")
     if matches:
         return matches[0]
     if _is_name(choice) or not 1 <= int(choice) <= table.width:
         counting = "" if _is_name(choice) else " (positions count from 1)"
-        raise InputError(f"{table.file.path} has no column {choice!r} for {role}{counting}; {_listing(table)}")
+        raise InputError(f"{table.name} has no column {choice!r} for {role}{counting}; {_listing(table)}")
     return int(choice) - 1
 
 
@@ -98,21 +98,21 @@ class EdgeColumns:
         asked = self.names and all(_named(row, name) for name in self.names)
         return bool(asked or usual_pairs(row) or _named(row[2:], "weight"))
 
-    def choose(self, table: Table) -> Columns:
+    def choose(self, table: Heading) -> Columns:
         if table.width < 2:
-            raise InputError(f"{table.file.path} needs two columns, one for each end, but {_listing(table)}")
+            raise InputError(f"{table.name} needs two columns, one for each end, but {_listing(table)}")
         weight = self._weight(table)
         columns = Columns(self._ends(table, weight), weight)
         for position in columns.positions:
             if columns.positions.count(position) > 1:
                 raise InputError(
-                    f"{table.file.path}: src, dst and weight must be different columns, "
+                    f"{table.name}: src, dst and weight must be different columns, "
                     f"but two of them are {table.label(position)}"
                 )
         _refuse_id_groups(table, columns)
         return columns
 
-    def _weight(self, table: Table) -> int | None:
+    def _weight(self, table: Heading) -> int | None:
         if self.weight is None or self.weight is False:
             return None
         if self.weight is not True:
@@ -122,9 +122,9 @@ class EdgeColumns:
         if _named(table.names or [], "weight"):
             return _position(table, "weight", "weight")
         advice = "; choose one with --weight" if table.width > 2 else ""
-        raise InputError(f"{table.file.path} has no weight column: {_listing(table)}{advice}")
+        raise InputError(f"{table.name} has no weight column: {_listing(table)}{advice}")
 
-    def _ends(self, table: Table, weight: int | None) -> tuple[int, int]:
+    def _ends(self, table: Heading, weight: int | None) -> tuple[int, int]:
         src = None if self.src is None else _position(table, self.src, "src")
         dst = None if self.dst is None else _position(table, self.dst, "dst")
         if src is not None and dst is not None:
@@ -142,14 +142,14 @@ class EdgeColumns:
             return pairs[0]
         candidates = ", or ".join(f"{shown(names[a])} and {shown(names[b])}" for a, b in pairs[:_MOST_LISTED])
         found = f"they could be {candidates}" if pairs else _listing(table)
-        raise InputError(f"{table.file.path}: choose the columns of the two ends with --src and --dst; {found}")
+        raise InputError(f"{table.name}: choose the columns of the two ends with --src and --dst; {found}")
 
 
-def _refuse_id_groups(table: Table, columns: Columns) -> None:
+def _refuse_id_groups(table: Heading, columns: Columns) -> None:
     ends = [_NEO4J_END.fullmatch(_folded(table.names[end])) for end in columns.ids] if table.names else []
     if len({end[2] for end in ends if end}) > 1:
         raise InputError(
-            f"{table.file.path}: {' and '.join(map(table.label, columns.ids))} number their vertices "
+            f"{table.name}: {' and '.join(map(table.label, columns.ids))} number their vertices "
             "separately, and this version cannot keep two sets of ids apart"
         )
 
@@ -163,18 +163,18 @@ def names_vertices(row: list[str]) -> bool:
     return bool(_vertex_positions(row))
 
 
-def vertex_column(table: Table) -> Columns:
+def vertex_column(table: Heading) -> Columns:
     """The column `id` or one with a like name, else the first that is not a data frame's unnamed index."""
     names = table.names or []
     named = [position for position, name in enumerate(names) if name]
     return Columns(((_vertex_positions(names) or named or [0])[0],))
 
 
-def vertex_and_weight_columns(table: Table) -> Columns:
+def vertex_and_weight_columns(table: Heading) -> Columns:
     (vertex,) = vertex_column(table).ids
     names = table.names or ["first", "second"][: table.width]
     others = [position for position, name in enumerate(names) if name and position != vertex]
     candidates = [position for position in _named(names, "weight") if position != vertex] or others
     if len(candidates) != 1:
-        raise InputError(f"{table.file.path} needs the two columns id and weight, but {_listing(table)}")
+        raise InputError(f"{table.name} needs the two columns id and weight, but {_listing(table)}")
     return Columns((vertex,), candidates[0])

@@ -13,6 +13,7 @@ from typing import NamedTuple, TypeAlias
 
 import pyarrow as pa
 
+from sesqui.io.databases.address import FORMS, database_address
 from sesqui.io.source import Share
 from sesqui.runtime.errors import InputError
 
@@ -25,6 +26,7 @@ _COMPRESSIONS = {
     "lz4": rb"\x04\x22\x4d\x18",
 }
 _COMPRESSED_ENDING = re.compile(r"\.(gz|bz2|zst|zstd|lz4)$")
+_LIKE_AN_ADDRESS = re.compile(r"(?is)://|:.*@|(password|pwd)\s*=|^postgres\w*:")
 
 
 @dataclass(frozen=True)
@@ -88,10 +90,21 @@ def find_files(source: PathName | Iterable[PathName]) -> list[InputFile]:
     return files
 
 
+def local_files(inputs: Iterable[PathName]) -> list[str]:
+    """The paths that reading these inputs opens, be they files or databases."""
+    paths: list[str] = []
+    for name in inputs:
+        address = database_address(name)
+        paths += filter(None, [address.file]) if address else [file.path for file in find_files(name)]
+    return list(filter(os.path.exists, paths))
+
+
 def _matches(name: str) -> list[str]:
-    if scheme := re.match(r"[a-z][a-z0-9+]+://", name):  # The rest may hold a password.
-        raise InputError(f"this version reads local files only, not {scheme[0]} addresses")
     name = os.path.expanduser(name)
+    if _LIKE_AN_ADDRESS.search(name) and not (os.path.lexists(name) or glob.glob(name, recursive=True)):
+        scheme = re.match(r"[A-Za-z0-9+]+://", name)  # The rest may hold a password.
+        found = f"{scheme[0]} addresses" if scheme else "the one given, which is not shown as it may hold a password"
+        raise InputError(f"an input is a local file or, for edges, a URL like {FORMS}; not {found}")
     if os.path.lexists(name) or glob.escape(name) == name:
         return [name]
     matches = sorted(glob.glob(name, recursive=True))

@@ -30,7 +30,6 @@ _UNREAD = (
     _Unread("an Arrow IPC file", ARROW_ENDINGS, rb"ARROW1\0"),
     _Unread("a spreadsheet", (".xlsx", ".xls", ".ods")),
     _Unread("an archive", (".zip", ".tar", ".tgz", ".xz", ".7z"), rb"PK\x03\x04|\xfd7zXZ"),
-    _Unread("an SQLite database", (), rb"SQLite format 3\0"),
     _Unread("a Git LFS pointer", (), rb"version https://git-lfs"),
 )
 
@@ -41,6 +40,8 @@ def open_table(file: InputFile, expected: Expectation) -> Table:
         from sesqui.io.parquet import ParquetTable
 
         return ParquetTable(file)
+    if head.startswith(b"SQLite format 3\0"):
+        raise InputError(f"{file.path} is an SQLite database; give it as sqlite:///{file.path}, with --table")
     text = head.removeprefix(b"\xef\xbb\xbf").lstrip()
     for unread in _UNREAD:
         if file.ending in unread.endings or (unread.opening and re.match(unread.opening, text)):

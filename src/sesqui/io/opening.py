@@ -1,16 +1,19 @@
-"""Opening files of edges."""
+"""Opening a source of edges."""
 
 from collections.abc import Iterable, Iterator
+from importlib.util import find_spec
 from typing import Any
 
 import pyarrow as pa
 
 from sesqui.io.columns import ColumnName, EdgeColumns
+from sesqui.io.databases.address import FORMS, database_address
 from sesqui.io.files import PathName
 from sesqui.io.source import EdgeBatch, EdgeSource, Share
 from sesqui.io.table import Expectation
 from sesqui.io.tables import Parts
 from sesqui.io.vertices import Vertices
+from sesqui.runtime.cluster import Cluster
 from sesqui.runtime.errors import InputError
 
 
@@ -22,12 +25,25 @@ def open_edges(
     weight: ColumnName | bool | None = None,
     header: bool | None = None,
     vertices: Any = None,
+    table: str | None = None,
+    query: str | None = None,
+    cluster: Cluster | None = None,
 ) -> EdgeSource:
-    """Open a file, a glob, a folder of parts or a list of these, and check its columns.
+    """Open a file, a glob, a folder of parts, a list of these or a database, and check its columns.
 
     Columns are names, or positions from 1. `vertices` is a file, or an array or list of ids.
     """
     wanted = EdgeColumns(src, dst, weight)
+    if table is not None and query is not None:
+        raise InputError("give --table or --query, not both")
+    if address := database_address(source):
+        if not all(map(find_spec, ("adbc_driver_sqlite", "adbc_driver_postgresql"))):
+            raise InputError("reading a database needs its driver: pip install 'sesqui[sql]'")
+        from sesqui.io.databases.edges import DatabaseEdges
+
+        return DatabaseEdges(address, table, query, wanted, vertices, header, cluster or Cluster())
+    if table is not None or query is not None:
+        raise InputError(f"--table and --query need a database as the input: {FORMS}")
     advice = "say which with --header or --no-header (header= in Python)"
     expected = Expectation(2, wanted.named_in, advice, header, True if wanted.names else None)
     parts = Parts(source, expected, wanted.choose)

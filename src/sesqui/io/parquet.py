@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 from sesqui.io.arrow import as_array
 from sesqui.io.files import InputFile, Portion, reading
 from sesqui.io.table import Columns, Piece, Table
-from sesqui.io.values import RowError, common_id_kind, id_type, typed_columns, weight_type
+from sesqui.io.values import RowError, check_types, typed_columns
 from sesqui.runtime.errors import InputError
 from sesqui.runtime.threads import thread_count
 
@@ -52,14 +52,12 @@ class ParquetTable(Table):
             )
 
     def holds_strings(self, columns: Columns) -> bool:
-        types = self._schema.types
+        types = [self._schema[at].type for at in columns.positions]
         try:
             for position in columns.positions:
                 if self._schema.names.count(self._schema.names[position]) > 1:
                     raise InputError(f"{self.label(position)} shares its name with another column")
-            if columns.weight is not None:
-                weight_type(types[columns.weight], self.label(columns.weight))
-            return common_id_kind({self.label(at): id_type(types[at], self.label(at)) for at in columns.ids})
+            return check_types(types, [self.label(at) for at in columns.positions], len(columns.ids))
         except InputError as error:
             raise InputError(f"{self.file.path}: {error}") from None
 

@@ -41,16 +41,18 @@ class Piece(NamedTuple):
     """About how much of the file this is, for the progress display."""
 
 
-class Table(ABC):
-    """One file whose head has been read."""
+class Heading(ABC):
+    """The columns of a file or of a database's table."""
 
-    file: InputFile
-    format: str
     names: list[str] | None
     """None where there is no header."""
     width: int
     """The number of columns; 0 in a text file without any row."""
-    directed: bool | None = None
+
+    @property
+    @abstractmethod
+    def name(self) -> str:
+        """What messages call it."""
 
     def label(self, position: int) -> str:
         name = self.names[position] if self.names else ""
@@ -59,6 +61,18 @@ class Table(ABC):
     def holds_strings(self, columns: Columns) -> bool | None:
         """Check the columns' types, and say whether the ids are strings. None where only rows can tell."""
         return None
+
+
+class Table(Heading):
+    """One file whose head has been read."""
+
+    file: InputFile
+    format: str
+    directed: bool | None = None
+
+    @property
+    def name(self) -> str:
+        return self.file.path
 
     @abstractmethod
     def pieces(self, portion: Portion, columns: Columns) -> Iterator[Piece]: ...

@@ -68,7 +68,7 @@ def refuse_bad_bytes(texts: pa.Array, label: str) -> None:
         raise RowError(row, f"{label} is not UTF-8 text; save the data as UTF-8") from None
 
 
-def _refuse_nulls(values: pa.Array, label: str) -> None:
+def refuse_nulls(values: pa.Array, label: str) -> None:
     if values.null_count:
         raise RowError(first_true(values.is_null()) or 0, f"{label} has no value (it is null)")
 
@@ -113,6 +113,13 @@ def common_id_kind(types: dict[str, pa.DataType]) -> bool:
     return bool(strings)
 
 
+def check_types(types: Sequence[pa.DataType], labels: Sequence[str], id_count: int) -> bool:
+    """Check the types of what `typed_columns` will get, and say whether the ids are strings."""
+    if len(types) > id_count:
+        weight_type(types[-1], labels[-1])
+    return common_id_kind({labels[index]: id_type(types[index], labels[index]) for index in range(id_count)})
+
+
 def _decoded(values: pa.Array) -> pa.Array:
     if not pa.types.is_dictionary(values.type):
         return values
@@ -125,7 +132,7 @@ def _decoded(values: pa.Array) -> pa.Array:
 def typed_ids(values: pa.Array, label: str) -> pa.Array:
     wanted = id_type(values.type, label)
     values = _decoded(values)
-    _refuse_nulls(values, label)
+    refuse_nulls(values, label)
     if values.type == pa.uuid():
         return _uuid_texts(values.storage)
     try:
@@ -150,7 +157,7 @@ def _uuid_texts(uuids: pa.Array) -> pa.Array:
 def typed_weights(values: pa.Array, label: str) -> pa.Array:
     wanted = weight_type(values.type, label)
     values = _decoded(values)
-    _refuse_nulls(values, label)
+    refuse_nulls(values, label)
     if pa.types.is_decimal(values.type):  # The direct cast does not always give the nearest float.
         values = values.cast(pa.string())
     return values.cast(wanted)

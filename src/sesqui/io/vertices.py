@@ -29,11 +29,14 @@ class Vertices:
     """`edges_hold_strings` is None where the edges leave the type open: they are text, or there are none."""
 
     def __init__(self, given: Any, edges_hold_strings: bool | None, header: bool | None = None) -> None:
-        self._edges_hold_strings = edges_hold_strings
         self._parts = open_vertices(given, header) if isinstance(given, str | os.PathLike) else None
         self._ids = id_array([] if given is None or self._parts else given, "vertices")
         self.name = self._parts.name if self._parts else "vertices"
         self.are_text = self._parts is not None and self._parts.holds_strings is None
+        self.expect(edges_hold_strings)
+
+    def expect(self, edges_hold_strings: bool | None) -> None:
+        self._edges_hold_strings = edges_hold_strings
         if self._parts and not self.are_text:
             self._check_kind(bool(self._parts.holds_strings))
         elif len(self._ids):
