@@ -123,7 +123,8 @@ def _serve(address):
             getattr(importlib.import_module(module), name).__wrapped__(comm=first[size], **arguments)
             orders.send(None)
         except BaseException:
-            orders.send(str(pytest.ExceptionInfo.from_current().getrepr(style="short", showlocals=True)))
+            failure = pytest.ExceptionInfo.from_current()
+            orders.send(str(failure.getrepr(style="short", showlocals=True, tbfilter=lambda f: f.traceback[1:])))
 
 
 if __name__ == "__main__":

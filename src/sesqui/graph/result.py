@@ -142,8 +142,8 @@ class Result:
         with self.cluster.together(), use_threads(self._threads):
             with stopwatch.phase("write"):
                 write_rows(self.cluster, self.to_arrow(), target)
-            self.stats["seconds"]["write"] = stopwatch.seconds["write"]
-            self.stats["seconds"]["compile"] += stopwatch.seconds["compile"]
+            self.stats["seconds"]["write"] = self.cluster.reduce(stopwatch.seconds["write"], "max")
+            self.stats["seconds"]["compile"] += self.cluster.reduce(stopwatch.seconds["compile"], "max")
             self.stats["peak_bytes"] = self.cluster.reduce(peak_bytes(), "max")
 
 
