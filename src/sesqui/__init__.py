@@ -15,8 +15,10 @@ if TYPE_CHECKING:
     from sesqui.algorithms.clustering import clustering
     from sesqui.algorithms.components import components
     from sesqui.algorithms.forest import forest
+    from sesqui.algorithms.graph500 import graph500
     from sesqui.algorithms.independent_set import independent_set
     from sesqui.algorithms.pagerank import pagerank
+    from sesqui.algorithms.plan import plan
     from sesqui.algorithms.sssp import sssp
     from sesqui.algorithms.triangles import triangle_count, triangles
     from sesqui.graph.graph import Graph
@@ -34,8 +36,10 @@ __all__ = [
     "components",
     "forest",
     "from_edges",
+    "graph500",
     "independent_set",
     "pagerank",
+    "plan",
     "read",
     "sssp",
     "triangle_count",

@@ -1,28 +1,32 @@
 """What a placement would copy, hold and send, counted without moving an edge.
 
-The counts are exact for a sample of the vertices, with all their edges, and then scaled up. `auto` chooses by them,
-and a plan prints them for a grid that is not there.
+Mirrors are counted exactly for a sample of the vertices, with all their edges, and then scaled up. `auto` chooses by
+these counts, and a plan prints them for a grid that is not there.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from sesqui.graph.edge_list import EdgeList
 from sesqui.graph.id_table import mix
+from sesqui.graph.links import BLOCK
 from sesqui.graph.routes import Routes
-from sesqui.graph.shipping import addresses_of, holders_of, owner_in, rules_of, slot_in
+from sesqui.graph.shipping import Rules, addresses_of, holders_of, owner_in, rules_of, slot_in
 from sesqui.partition.placement import Degrees, Placement
 from sesqui.partition.policies import Arrangement, parents_of
 from sesqui.runtime.arrays import Array
 from sesqui.runtime.bulk import take
-from sesqui.runtime.cluster import Cluster
 from sesqui.runtime.grid import Grid
 from sesqui.runtime.threads import run_tasks
 
 _EDGES_SAMPLED_TO_CHOOSE = 1 << 18
+_VALUE_BYTES, _HEADER_BYTES = 8, 16
+# Costs are in bytes sent inside a row.
 _COST_ACROSS_ROWS = 32
+_COST_OF_AN_EDGE = 0.5
 _GAIN_WORTH_A_LESS_SIMPLE_CHOICE = 0.97
 
 
@@ -33,102 +37,135 @@ class Forecast:
     copies: Array
     """Masters and mirrors, by rank."""
     edges: Array
-    """By rank, without second copies."""
+    """By rank, with repeats and without second copies."""
     within_rows: float
     across_rows: float
-    """How many values travel in a round in which every vertex is active."""
+    """The bytes of a round in which every vertex sends a float64, as in PageRank."""
 
     @property
     def cost(self) -> float:
-        """Uneven edges count as traffic too: the others wait for the fullest rank, and a value costs a few edges."""
-        waiting = (self.edges.max() - self.edges.mean()) * len(self.edges) / 16
+        """Uneven edges count as traffic too, since all ranks wait for the fullest."""
+        waiting = (self.edges.max() - self.edges.mean()) * len(self.edges) * _COST_OF_AN_EDGE
         return float(self.within_rows + _COST_ACROSS_ROWS * self.across_rows + waiting)
 
 
 def choose_arrangement(
-    edges: EdgeList, directed: bool, degrees: Degrees, allowed: Arrangement
+    edges: EdgeList, directed: bool, degrees: Degrees, allowed: Arrangement, grid: Grid | None = None
 ) -> tuple[Placement, str]:
-    grid = edges.met.numbering.cluster.grid
-    if len(allowed.placements(grid)) == len(allowed.routings(grid)) == 1:
-        return allowed.placements(grid)[0], allowed.routings(grid)[0]
-    best, *others = forecasts(edges, directed, degrees, allowed, grid, _EDGES_SAMPLED_TO_CHOOSE, exact_edges=False)
+    """The placement and routing for `grid`, by default the job's own. Collective."""
+    grid = grid or edges.met.numbering.cluster.grid
+    placements, routings = allowed.placements(grid), allowed.routings(grid)
+    if len(placements) == len(routings) == 1:
+        return placements[0], routings[0]
+    best, *others = Forecaster(edges, directed, degrees, _EDGES_SAMPLED_TO_CHOOSE).forecasts(placements, routings, grid)
     for other in others:
         best = other if other.cost < _GAIN_WORTH_A_LESS_SIMPLE_CHOICE * best.cost else best
     return best.placement, best.routing
 
 
-def forecasts(
-    edges: EdgeList,
-    directed: bool,
-    degrees: Degrees,
-    allowed: Arrangement,
-    grid: Grid,
-    sampled_edges: int,
-    exact_edges: bool,
-) -> Iterator[Forecast]:
-    """Collective. Every rank gets the same figures."""
-    met, numbering = edges.met, edges.met.numbering
-    cluster, numbers = numbering.cluster, np.arange(len(numbering.ids)) + numbering.first
-    share = min(1.0, sampled_edges / max(1, cluster.reduce(degrees.outward.sum())))
-    is_sampled = mix(numbers.astype(np.uint64)) >> np.uint64(11) < share * 2**53
-    scale = numbering.count / max(1, cluster.reduce(np.count_nonzero(is_sampled)))
-    from_sampled, to_sampled = _edges_at(edges, met.by_code(met.from_homes(is_sampled)), directed)
-    every_edge = [chunk[:2] for chunk in edges.chunks]
-    if not exact_edges:
-        step = round(1 / share)
-        every_edge = [(src[::step].copy(), dst[::step].copy()) for src, dst in every_edge]
-    for placement in allowed.placements(grid):
-        owners = placement.owners(degrees, cluster, grid.size)
-        addresses = met.by_code(met.from_homes(addresses_of(numbers, owners, placement.vertex_classes(degrees))))
-        rules, second_rules = rules_of(placement, grid), rules_of(placement, grid, second_copies=True)
-        held = np.zeros(grid.size + 1, np.int64)
-        for src, dst in every_edge:
-            src, dst = take(addresses, src), take(addresses, dst)
-            held += holders_of(src, dst, rules)[1]
-            if not directed:
-                held += holders_of(dst, src, rules, no_loops=True)[1]
-        held = cluster.reduce(held[:-1]) * (1 if exact_edges else round(1 / share))
-        (src, dst), (other_src, other_dst) = (
-            [take(addresses, end) for end in ends] for ends in (from_sampled, to_sampled)
-        )
-        sources, targets, second_sources = (
-            _mirrors(cluster, numbering.starts, grid, *copies)
-            for copies in (
-                (src, holders_of(src, dst, rules)[0]),
-                (other_dst, holders_of(other_src, other_dst, rules)[0]),
-                (src, holders_of(src, dst, second_rules)[0]),
-            )
-        )
-        masters = cluster.reduce(np.bincount(owners, minlength=grid.size))
-        for routing in allowed.routings(grid):
-            linked = [_with_relays(mirrors, grid, routing) for mirrors in (sources, targets, second_sources)]
-            holders, _ = _unpacked(np.unique(np.concatenate(linked)))
-            copies = masters + scale * cluster.reduce(np.bincount(holders, minlength=grid.size))
-            holders, mirror_owners = _unpacked(np.concatenate(linked[:2]))
-            crosses = grid.row_of[holders] != grid.row_of[parents_of(holders, mirror_owners, grid, routing)]
-            within, across = scale * cluster.reduce(np.bincount(crosses, minlength=2))
-            yield Forecast(placement, routing, copies, held, within, across)
+class _Ends(NamedTuple):
+    """Of some directed edges."""
+
+    src: Array
+    dst: Array
+
+    def looked_up(self, by_code: Array) -> "_Ends":
+        return _Ends(take(by_code, self.src), take(by_code, self.dst))
 
 
-def _edges_at(edges: EdgeList, is_sampled: Array, directed: bool) -> list[Array]:
-    """The directed edges whose source is sampled, and those whose target is, each as two rows of codes."""
+class Forecaster:
+    """A sample of a graph, with about `sampled_edges` edges. Collective; every rank gets the same figures."""
 
-    def at_ends(ends: tuple[Array, Array]) -> list[Array]:
-        return [
-            np.array([end[kept] for end in ends]) for kept in (np.flatnonzero(take(is_sampled, end)) for end in ends)
+    def __init__(
+        self, edges: EdgeList, directed: bool, degrees: Degrees, sampled_edges: int, holds_every_edge: bool = False
+    ) -> None:
+        """`holds_every_edge` makes the edges of each rank exact, for a pass over all of them per placement."""
+        self._met, self._directed, self._degrees = edges.met, directed, degrees
+        numbering = edges.met.numbering
+        self._cluster, self._numbers = numbering.cluster, np.arange(len(numbering.ids)) + numbering.first
+        share = min(1.0, sampled_edges / max(1, self._cluster.reduce(degrees.outward.sum())))
+        is_sampled = mix(self._numbers.astype(np.uint64)) >> np.uint64(11) < share * 2**53
+        self._scale = numbering.count / max(1, self._cluster.reduce(np.count_nonzero(is_sampled)))
+        self._from_sampled, self._to_sampled = _edges_at(edges, self._by_code(is_sampled), directed)
+        self._stride = 1 if holds_every_edge else round(1 / share)
+        self._strided = [
+            _Ends(*(np.ascontiguousarray(end[:: self._stride]) for end in chunk[:2])) for chunk in edges.chunks
         ]
 
-    found = run_tasks(at_ends, [chunk[:2] for chunk in edges.chunks])
-    by_src, by_dst = (
-        np.concatenate([np.zeros((2, 0), np.uint32), *(pair[end] for pair in found)], 1) for end in (0, 1)
-    )
+    def forecasts(self, placements: Sequence[Placement], routings: Sequence[str], grid: Grid) -> Iterator[Forecast]:
+        for placement in placements:
+            owners = placement.owners(self._degrees, self._cluster, grid.size)
+            addresses = self._by_code(addresses_of(self._numbers, owners, placement.vertex_classes(self._degrees)))
+            rules, second_rules = rules_of(placement, grid), rules_of(placement, grid, second_copies=True)
+            outward, inward = self._from_sampled.looked_up(addresses), self._to_sampled.looked_up(addresses)
+            needed = (
+                self._mirrors(outward.src, outward, rules),
+                self._mirrors(inward.dst, inward, rules),
+                self._mirrors(outward.src, outward, second_rules),
+            )
+            masters, held = self._by_rank(owners, grid), self._edges_held(addresses, rules)
+            for routing in routings:
+                sources, targets, second_sources = (_with_relays(mirrors, grid, routing) for mirrors in needed)
+                _, _, holders = _unpacked(_distinct(sources, targets, second_sources))
+                copies = masters + self._scale * self._by_rank(holders, grid)
+                sent = self._bytes_sent(sources, grid, routing) + self._bytes_sent(targets, grid, routing)
+                yield Forecast(placement, routing, copies, held, *sent)
+
+    def _by_code(self, by_home: Array) -> Array:
+        return self._met.by_code(self._met.from_homes(by_home))
+
+    def _by_rank(self, ranks: Array, grid: Grid) -> Array:
+        return np.asarray(self._cluster.reduce(np.bincount(ranks, minlength=grid.size)))
+
+    def _edges_held(self, addresses: Array, rules: Rules) -> Array:
+        def count(codes: _Ends) -> Array:
+            src, dst = codes.looked_up(addresses)
+            held = holders_of(src, dst, rules)[1]
+            return held if self._directed else held + holders_of(dst, src, rules, no_loops=True)[1]
+
+        held = sum(run_tasks(count, self._strided), np.zeros(len(rules.row_of) + 1, np.int64))
+        return np.asarray(self._cluster.reduce(held[:-1]) * self._stride)
+
+    def _mirrors(self, end: Array, edges: _Ends, rules: Rules) -> Array:
+        """The distinct mirrors that one end of these edges needs, each on its vertex's home."""
+        holders, _ = holders_of(*edges, rules)
+        is_mirror = (holders != owner_in(end)) & (holders < len(rules.row_of))
+        end = end[is_mirror]
+        mirrors = _distinct(_packed(slot_in(end), owner_in(end), holders[is_mirror]))
+        homes = Routes.by_ranges(self._cluster, _unpacked(mirrors)[0], self._met.numbering.starts)
+        return _distinct(homes.send(mirrors))
+
+    def _bytes_sent(self, mirrors: Array, grid: Grid, routing: str) -> Array:
+        """Within rows and across them, for a value between each mirror and its parent."""
+        _, owners, holders = _unpacked(mirrors)
+        parents = parents_of(holders, owners, grid, routing)
+        links = np.sort(_packed((parents == owners).astype(np.int64), parents, holders))  # Each level has its own.
+        links = Routes.to_ranks(self._cluster, links % self._cluster.size).send(links)
+        links, sampled = np.unique(links, return_counts=True)
+        _, parents, holders = _unpacked(links)
+        values = sampled * self._scale
+        sent = values * _VALUE_BYTES + np.ceil(values / BLOCK) * _HEADER_BYTES
+        crosses = grid.row_of[holders] != grid.row_of[parents]
+        return np.asarray(self._cluster.reduce(np.array([sent[~crosses].sum(), sent[crosses].sum()])))
+
+
+def _edges_at(edges: EdgeList, is_sampled: Array, directed: bool) -> tuple[_Ends, _Ends]:
+    """The directed edges whose source is sampled, and those whose target is."""
+
+    def sampled_at(end: int) -> Array:
+        def pick(ends: tuple[Array, Array]) -> Array:
+            kept = np.flatnonzero(take(is_sampled, ends[end]))
+            return np.array([ends[0][kept], ends[1][kept]])
+
+        return np.concatenate([np.zeros((2, 0), np.uint32), *run_tasks(pick, [c[:2] for c in edges.chunks])], axis=1)
+
     if directed:
-        return [by_src, by_dst]
-    both = np.concatenate((by_src, by_dst[::-1]), axis=1)
-    return [both, both[::-1]]
+        return _Ends(*sampled_at(0)), _Ends(*sampled_at(1))
+    sampled, other = np.concatenate((sampled_at(0), sampled_at(1)[::-1]), axis=1)
+    return _Ends(sampled, other), _Ends(other, sampled)
 
 
-# A mirror is one integer here: its vertex's number, then its owner and its holder in 14 bits each.
+# A mirror is one integer here, so that it sorts quickly: its vertex's number, its owner and its holder.
 _RANK_BITS = 14
 
 
@@ -136,20 +173,18 @@ def _packed(numbers: Array, owners: Array, holders: Array) -> Array:
     return np.asarray((numbers << _RANK_BITS | owners) << _RANK_BITS | holders)
 
 
-def _unpacked(mirrors: Array) -> tuple[Array, Array]:
-    """Holders and owners."""
-    return mirrors & (1 << _RANK_BITS) - 1, mirrors >> _RANK_BITS & (1 << _RANK_BITS) - 1
+def _unpacked(mirrors: Array) -> tuple[Array, Array, Array]:
+    mask = (1 << _RANK_BITS) - 1
+    return mirrors >> 2 * _RANK_BITS, mirrors >> _RANK_BITS & mask, mirrors & mask
 
 
-def _mirrors(cluster: Cluster, home_starts: Array, grid: Grid, addresses: Array, holders: Array) -> Array:
-    """The distinct mirrors that these ends of edges need, each on its vertex's home."""
-    is_mirror = (holders != owner_in(addresses)) & (holders < grid.size)
-    addresses = addresses[is_mirror]
-    mirrors = np.unique(_packed(slot_in(addresses), owner_in(addresses), holders[is_mirror]))
-    return np.unique(Routes.by_ranges(cluster, mirrors >> 2 * _RANK_BITS, home_starts).send(mirrors))
+def _distinct(*parts: Array) -> Array:
+    """`np.unique`, which would hash where sorting is several times faster."""
+    mirrors = np.sort(np.concatenate(parts))
+    return np.asarray(mirrors[np.diff(mirrors, prepend=-1) > 0])
 
 
 def _with_relays(mirrors: Array, grid: Grid, routing: str) -> Array:
-    holders, owners = _unpacked(mirrors)
+    numbers, owners, holders = _unpacked(mirrors)
     parents = parents_of(holders, owners, grid, routing)
-    return np.union1d(mirrors, _packed(mirrors >> 2 * _RANK_BITS, owners, parents)[parents != owners])
+    return _distinct(mirrors, _packed(numbers, owners, parents)[parents != owners])

@@ -16,8 +16,8 @@ from sesqui.runtime.grid import Grid
 ROUTINGS = ("direct", "relay")
 _LOAD_OF_A_VERTEX = 0.5  # In edges. It also spreads the vertices that have none.
 _HYBRID_CUT_HIGH_DEGREE = 100
-_HIGH_DEGREE_PER_COLUMN = 4
-_EXTREME_DEGREE_PER_RANK = 64
+_HIGH_DEGREE_PER_COLUMN = 8
+_EXTREME_DEGREE_PER_RANK = 16
 
 
 class ArrangementOptions(TypedDict, total=False):

@@ -27,7 +27,7 @@ class Grid:
         return f"{self.rows}x{self.columns}"
 
     @classmethod
-    def parse(cls, shape: str | tuple[int, int], ranks: int | None = None) -> Self:
+    def parse(cls, shape: str | tuple[int, int], ranks: int | None = None, most_ranks: int | None = None) -> Self:
         """`RxC` or `(R, C)`: R rows of C consecutive ranks."""
         text = shape if isinstance(shape, str) else "x".join(map(str, shape))
         if not (match := re.fullmatch(r"([1-9]\d{0,3})[xX]([1-9]\d{0,3})", text)):
@@ -35,4 +35,6 @@ class Grid:
         rows, columns = map(int, match.groups())
         if ranks not in (None, rows * columns):
             raise InputError(f"the grid {text} has {rows * columns} ranks, but this job has {ranks}")
+        if most_ranks is not None and rows * columns > most_ranks:
+            raise InputError(f"the grid {text} has {rows * columns:,} ranks, and the limit is {most_ranks:,}")
         return cls([rank // columns for rank in range(rows * columns)])
