@@ -1,7 +1,7 @@
 """Random graphs, as sources of edges.
 
 Every edge is computed from the seed and its own number, so a graph is the same on any machine and with any
-number of threads or ranks. Ids run from 0, and weights are integers from 1 to 255.
+number of threads or ranks. Ids run from 0, and weights are integers from 1 to 255, but for Graph500's own.
 """
 
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ from sesqui.runtime.arrays import Array
 from sesqui.runtime.errors import InputError
 from sesqui.runtime.jit import Kernel, kernel
 from sesqui.runtime.progress import activity
-from sesqui.runtime.threads import map_ahead
+from sesqui.runtime.threads import map_ahead, run_ranges
 
 MOST_SCALE = 40
 MOST_EDGES = 1 << MOST_SCALE
@@ -52,10 +52,35 @@ def grid(side: int, keep: float = 0.65, seed: int = 0, weighted: bool = False) -
     return _Generated("grid", _grid_edges, (side, float(keep)), side**2, 2 * side**2, seed, weighted)
 
 
+def graph500_tuples(scale: int, edge_factor: int, seed: int, share: Share) -> tuple[Array, Array, Array]:
+    """An even share of `kronecker`'s edges as int64 ends, with float32 weights uniform in [0, 1)."""
+    edges, keys = _edges_at_scale(scale, edge_factor), _keys_of(seed)
+    first, last = (edges * number // share.of for number in (share.number, share.number + 1))
+    (src, dst), weight = np.empty((2, last - first), np.int64), np.empty(last - first, np.float32)
+
+    def fill(start: int, stop: int) -> None:
+        _kronecker_edges(first + start, first + stop, keys, src[start:stop], dst[start:stop], scale)
+        _draw_fractions(first + start, keys, weight[start:stop])
+
+    with activity("Generating kronecker"):
+        run_ranges(fill, last - first)
+    return src, dst, weight
+
+
 def _at_scale(name: str, fill: Kernel[..., int], scale: int, edge_factor: int, seed: int, weighted: bool) -> EdgeSource:
+    slots = _edges_at_scale(scale, edge_factor)
+    return _Generated(name, fill, (scale,), 1 << scale, slots, seed, weighted)
+
+
+def _edges_at_scale(scale: int, edge_factor: int) -> int:
     _check_range("scale", scale, 1, MOST_SCALE)
     _check_range(f"at scale {scale}, the edge factor", edge_factor, 1, MOST_EDGES >> scale)
-    return _Generated(name, fill, (scale,), 1 << scale, edge_factor << scale, seed, weighted)
+    return edge_factor << scale
+
+
+def _keys_of(seed: int) -> Array:
+    _check_range("seed", seed, 0, 2**64 - 1)
+    return np.random.SeedSequence(seed).generate_state(3, np.uint64)
 
 
 def _check_range(what: str, value: float, least: int, most: int) -> None:
@@ -78,10 +103,9 @@ class _Generated(EdgeSource):
         seed: int,
         weighted: bool,
     ) -> None:
-        _check_range("seed", seed, 0, 2**64 - 1)
         self.name, self.weighted = name, weighted
         self._fill, self._shape, self._vertex_count, self._slots = fill, shape, vertex_count, slots
-        self._keys = np.random.SeedSequence(seed).generate_state(3, np.uint64)
+        self._keys = _keys_of(seed)
 
     def edges(self, share: Share) -> Iterator[EdgeBatch]:
         starts = _batch_starts(self._slots, share)
@@ -175,3 +199,9 @@ def _grid_edges(start: int, stop: int, keys: Array, src: Array, dst: Array, side
 def _draw_weights(start: int, keys: Array, weight: Array) -> None:
     for index in range(len(weight)):
         weight[index] = 1 + (255 * _random_bits(keys[_WEIGHTS], start + index, 48) >> 48)
+
+
+@kernel
+def _draw_fractions(start: int, keys: Array, weight: Array) -> None:
+    for index in range(len(weight)):
+        weight[index] = _random_bits(keys[_WEIGHTS], start + index, 24) / 2**24  # Exact, so never rounded up to 1.
