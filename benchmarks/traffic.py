@@ -5,7 +5,6 @@
 Counts do not depend on the machine, so the ranks may outnumber its cores.
 """
 
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -18,6 +17,7 @@ from typer import Argument, Option
 import sesqui as sq
 from benchmarks.report import Table
 from sesqui.runtime.grid import Grid
+from sesqui.runtime.launchers import find_mpiexec, local_launch
 
 _ROUNDS = 3
 _ROOTS = 4
@@ -45,7 +45,10 @@ def _on_each_rank(edges: Path, shape: str, only_auto: bool) -> None:
                 choice[1],
                 f"{shown['replication']:.2f}",
                 f"{shown['edge_imbalance']:.3f}",
-                *("" if count is None else f"{count / 1e6:.3f}" for count in counts + (run["bfs"] if run else [None] * 2)),
+                *(
+                    "" if count is None else f"{count / 1e6:.3f}"
+                    for count in counts + (run["bfs"] if run else [None] * 2)
+                ),
             )
 
 
@@ -75,8 +78,9 @@ def main(
     if launched:
         _on_each_rank(edges, grid, only_auto)
     else:
-        words = ["mpiexec", "-n", str(Grid.parse(grid).size), sys.executable, "-m", "mpi4py", "-m", "benchmarks.traffic"]
-        raise SystemExit(subprocess.call([*words, *sys.argv[1:], "--launched"], env=os.environ))
+        words, environment = local_launch(find_mpiexec() or "mpiexec", Grid.parse(grid).size)
+        words += ["-m", "mpi4py", "-m", "benchmarks.traffic", *sys.argv[1:], "--launched"]
+        raise SystemExit(subprocess.call(words, env=environment))
 
 
 if __name__ == "__main__":

@@ -10,7 +10,9 @@ from typer import Option
 import sesqui
 from sesqui.cli import generate
 from sesqui.cli.declaring import command
+from sesqui.cli.graph500 import graph500
 from sesqui.cli.options import Input, Job
+from sesqui.cli.plan import plan
 from sesqui.cli.progress import display
 from sesqui.cli.running import run
 from sesqui.cli.terminal import show_facts
@@ -161,3 +163,7 @@ def info(source: Input) -> None:
     facts = source.open().info()
     display.hide()
     show_facts(facts)
+
+
+command(app)(plan)
+command(app)(graph500)

@@ -33,6 +33,8 @@ def output_option(otherwise: str) -> Any:
 _MOST_RANKS_HERE = 1024
 
 Threads = Annotated[int | None, _run(metavar="N", help="Per rank. By default, the ranks share all usable cores.")]
+HighDegree = Annotated[int | None, _ranks(metavar="N", help="Above it, a degree is high for hybrid-cut and 1.5d.")]
+ExtremeDegree = Annotated[int | None, _ranks(metavar="N", help="Above it, a degree is extreme for 1.5d.")]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,10 +48,8 @@ class Ranks:
     grid: Annotated[str | None, _ranks(metavar="RxC", help="R rows of C ranks. By default a row is a host.")] = None
     placement: Annotated[str, _ranks(metavar="NAME", help="auto (the default), 1d, hybrid-cut or 1.5d.")] = "auto"
     routing: Annotated[str, _ranks(metavar="NAME", help="auto (the default), direct or relay.")] = "auto"
-    high_degree: Annotated[
-        int | None, _ranks(metavar="N", help="Above it, a degree is high for hybrid-cut and 1.5d.")
-    ] = None
-    extreme_degree: Annotated[int | None, _ranks(metavar="N", help="Above it, a degree is extreme for 1.5d.")] = None
+    high_degree: HighDegree = None
+    extreme_degree: ExtremeDegree = None
 
     def keywords(self) -> dict[str, Any]:
         """As `sesqui.read` takes them."""
@@ -58,7 +58,7 @@ class Ranks:
 
 
 @dataclass(frozen=True)
-class Input(Ranks):
+class Source:
     """Where the graph is, and how to read it."""
 
     inputs: Annotated[
@@ -99,6 +99,14 @@ class Input(Ranks):
             threads=self.threads,
             **self.keywords(),
         )
+
+    def keywords(self) -> dict[str, Any]:
+        return {}
+
+
+@dataclass(frozen=True)
+class Input(Ranks, Source):
+    """A source, and the ranks that share it."""
 
 
 @dataclass(frozen=True)
