@@ -103,7 +103,8 @@ def _tree_of(result: Result, root: int) -> Tree:
 
 def statistics(seconds: Array, edges: Array) -> dict[str, float]:
     """One kernel's output fields, from the time and the edge count of each search. Without searches, zeros."""
-    rates, fields = edges / seconds, {}
+    rates = edges / seconds
+    fields: dict[str, float] = {}
     for quantity, values in (("time", seconds), ("nedge", edges), ("TEPS", rates)):
         quartiles = np.quantile(values if len(values) else 0, np.linspace(0, 1, len(_QUARTILES))).tolist()
         fields |= {f"{name}_{quantity}": value for name, value in zip(_QUARTILES, quartiles, strict=True)}

@@ -48,7 +48,7 @@ def plan(
             degrees = edges.degrees(graph.directed)
             placement, routing = choose_arrangement(edges, graph.directed, degrees, allowed, ranks)
             forecaster = Forecaster(edges, graph.directed, degrees, _SAMPLED_EDGES, holds_every_edge=True)
-            forecasts = list(forecaster.forecasts(allowed.placements(ranks), routings, ranks))
+            forecasts = [row for one in allowed.placements(ranks) for row in forecaster.forecasts(one, routings, ranks)]
     met_ids = _ids_met_while_reading(degrees, graph.directed, ranks)
     return pa.Table.from_pylist(
         [
@@ -76,4 +76,4 @@ def _ids_met_while_reading(degrees: Degrees, directed: bool, grid: Grid) -> floa
 def _peak_bytes(forecast: Forecast, edges: EdgeList, met_ids: float) -> int:
     weight_bytes = 0 if edges.held_weight_type is None else edges.held_weight_type.itemsize
     by_rank = forecast.edges * (_BYTES_PER_EDGE + 3 * weight_bytes) + forecast.copies * _BYTES_PER_COPY
-    return round(_BYTES_OF_A_PROCESS + met_ids * _BYTES_PER_MET_ID + by_rank.max())
+    return round(_BYTES_OF_A_PROCESS + met_ids * _BYTES_PER_MET_ID + float(by_rank.max()))

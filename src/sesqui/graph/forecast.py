@@ -4,7 +4,7 @@ Mirrors are counted exactly for a sample of the vertices, with all their edges, 
 these counts, and a plan prints them for a grid that is not there.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -27,7 +27,8 @@ _VALUE_BYTES, _HEADER_BYTES = 8, 16
 # Costs are in bytes sent inside a row.
 _COST_ACROSS_ROWS = 32
 _COST_OF_AN_EDGE = 0.5
-_GAIN_WORTH_A_LESS_SIMPLE_CHOICE = 0.97
+_GAIN_WORTH_RELAYS = 0.03
+_GAIN_WORTH_A_LESS_SIMPLE_PLACEMENT = 0.06
 
 
 @dataclass(frozen=True)
@@ -57,10 +58,18 @@ def choose_arrangement(
     placements, routings = allowed.placements(grid), allowed.routings(grid)
     if len(placements) == len(routings) == 1:
         return placements[0], routings[0]
-    best, *others = Forecaster(edges, directed, degrees, _EDGES_SAMPLED_TO_CHOOSE).forecasts(placements, routings, grid)
-    for other in others:
-        best = other if other.cost < _GAIN_WORTH_A_LESS_SIMPLE_CHOICE * best.cost else best
+    forecaster = Forecaster(edges, directed, degrees, _EDGES_SAMPLED_TO_CHOOSE)
+    routed = [
+        _simplest(forecaster.forecasts(placement, routings, grid), _GAIN_WORTH_RELAYS) for placement in placements
+    ]
+    best = _simplest(routed, _GAIN_WORTH_A_LESS_SIMPLE_PLACEMENT)
     return best.placement, best.routing
+
+
+def _simplest(forecasts: Sequence[Forecast], gain: float) -> Forecast:
+    """The first on which the cheapest does not gain more than this share."""
+    least = min(forecast.cost for forecast in forecasts)
+    return next(forecast for forecast in forecasts if (1 - gain) * forecast.cost <= least)
 
 
 class _Ends(NamedTuple):
@@ -92,24 +101,25 @@ class Forecaster:
             _Ends(*(np.ascontiguousarray(end[:: self._stride]) for end in chunk[:2])) for chunk in edges.chunks
         ]
 
-    def forecasts(self, placements: Sequence[Placement], routings: Sequence[str], grid: Grid) -> Iterator[Forecast]:
-        for placement in placements:
-            owners = placement.owners(self._degrees, self._cluster, grid.size)
-            addresses = self._by_code(addresses_of(self._numbers, owners, placement.vertex_classes(self._degrees)))
-            rules, second_rules = rules_of(placement, grid), rules_of(placement, grid, second_copies=True)
-            outward, inward = self._from_sampled.looked_up(addresses), self._to_sampled.looked_up(addresses)
-            needed = (
-                self._mirrors(outward.src, outward, rules),
-                self._mirrors(inward.dst, inward, rules),
-                self._mirrors(outward.src, outward, second_rules),
-            )
-            masters, held = self._by_rank(owners, grid), self._edges_held(addresses, rules)
-            for routing in routings:
-                sources, targets, second_sources = (_with_relays(mirrors, grid, routing) for mirrors in needed)
-                _, _, holders = _unpacked(_distinct(sources, targets, second_sources))
-                copies = masters + self._scale * self._by_rank(holders, grid)
-                sent = self._bytes_sent(sources, grid, routing) + self._bytes_sent(targets, grid, routing)
-                yield Forecast(placement, routing, copies, held, *sent)
+    def forecasts(self, placement: Placement, routings: Sequence[str], grid: Grid) -> list[Forecast]:
+        owners = placement.owners(self._degrees, self._cluster, grid.size)
+        addresses = self._by_code(addresses_of(self._numbers, owners, placement.vertex_classes(self._degrees)))
+        rules, second_rules = rules_of(placement, grid), rules_of(placement, grid, second_copies=True)
+        outward, inward = self._from_sampled.looked_up(addresses), self._to_sampled.looked_up(addresses)
+        needed = (
+            self._mirrors(outward.src, outward, rules),
+            self._mirrors(inward.dst, inward, rules),
+            self._mirrors(outward.src, outward, second_rules),
+        )
+        masters, held = self._by_rank(owners, grid), self._edges_held(addresses, rules)
+        forecasts = []
+        for routing in routings:
+            sources, targets, second_sources = (_with_relays(mirrors, grid, routing) for mirrors in needed)
+            _, _, holders = _unpacked(_distinct(sources, targets, second_sources))
+            copies = masters + self._scale * self._by_rank(holders, grid)
+            sent = self._bytes_sent(sources, grid, routing) + self._bytes_sent(targets, grid, routing)
+            forecasts.append(Forecast(placement, routing, copies, held, *sent))
+        return forecasts
 
     def _by_code(self, by_home: Array) -> Array:
         return self._met.by_code(self._met.from_homes(by_home))
