@@ -19,10 +19,10 @@ MOST_RANKS = 64 * 64
 _SAMPLED_EDGES = 1 << 22
 
 # Fitted to the peaks of real PageRank runs; docs/placements.md compares the two.
-_BYTES_OF_A_PROCESS = 220e6
+_BYTES_OF_A_PROCESS = 245e6
 _BYTES_PER_EDGE = 16
-_BYTES_PER_COPY = 100
-_BYTES_PER_MET_ID = 40
+_BYTES_PER_COPY = 50
+_BYTES_PER_MET_ID = 35
 
 
 def plan(
@@ -75,5 +75,5 @@ def _ids_met_while_reading(degrees: Degrees, directed: bool, grid: Grid) -> floa
 
 def _peak_bytes(forecast: Forecast, edges: EdgeList, met_ids: float) -> int:
     weight_bytes = 0 if edges.held_weight_type is None else edges.held_weight_type.itemsize
-    by_rank = forecast.edges * (_BYTES_PER_EDGE + 3 * weight_bytes) + forecast.copies * _BYTES_PER_COPY
+    by_rank = forecast.edges * (_BYTES_PER_EDGE + 2 * weight_bytes) + forecast.copies * _BYTES_PER_COPY
     return round(_BYTES_OF_A_PROCESS + met_ids * _BYTES_PER_MET_ID + float(by_rank.max()))
