@@ -10,7 +10,7 @@ from sesqui.cli.outputs import check_outputs, deliver, has_table_target
 from sesqui.cli.progress import display
 from sesqui.cli.terminal import say, show_rows
 
-_HEADINGS = ("placement", "routing", "copies", "imbalance", "within rows", "across rows", "per rank")
+_HEADINGS = ("placement", "routing", "copies", "imbalance", "within", "across", "memory")
 
 
 def plan(
@@ -43,4 +43,5 @@ def plan(
         say(f"{title}. Wrote {output}.")
     elif not has_table_target(output):
         show_rows(title, _HEADINGS, map(cells, table.to_pylist()))
-        print("\n* is auto's choice. Copies are per vertex, and traffic is per PageRank round.")
+        print("\n* is auto's choice. Copies are per vertex, and memory is per rank.")
+        print("Within and across are the traffic of a PageRank round, inside rows and between.")
