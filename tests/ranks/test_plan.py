@@ -5,19 +5,25 @@ import io
 
 import pytest
 from on_ranks import on_ranks
-from ranks_support import THRESHOLDS, skewed
 from typer.testing import CliRunner
 
 import sesqui as sq
 from sesqui.cli.commands import app
+from sesqui.io.generators import graph500_tuples
+from sesqui.io.source import Share
+
+
+def kronecker(scale, directed=True, comm=None, **options):
+    """With weights, so that a run keeps repeated edges, as a plan does."""
+    src, dst, weight = graph500_tuples(scale, 8, 0, Share(comm.rank, comm.size) if comm else Share())
+    return sq.from_edges(src, dst, (20 * weight).astype(int), directed, comm=comm, **options)
 
 
 @on_ranks(6)
 @pytest.mark.parametrize(("grid", "directed"), [("2x3", True), ("3x2", False)])
 def test_predictions_agree_with_a_real_run(comm, grid, directed):
-    edges = skewed(5000, 30_000, weighted=True, directed=directed)  # With weights, repeats are kept and counted.
-    rows = sq.plan(edges.alone(), grid, **THRESHOLDS).to_pylist()
-    graph = edges.shared(comm, grid=grid, **THRESHOLDS)
+    rows = sq.plan(kronecker(13, directed), grid).to_pylist()
+    graph = kronecker(13, directed, comm, grid=grid)
     chosen = sq.pagerank(graph, iterations=1).stats
     marked = [(row["placement"], row["routing"]) for row in rows if row["auto"]]
     assert marked == [(chosen["placement"], chosen["routing"])]
@@ -26,7 +32,7 @@ def test_predictions_agree_with_a_real_run(comm, grid, directed):
         stats = sq.pagerank(graph, iterations=1, placement=row["placement"], routing=row["routing"]).stats
         real = {f"bytes_{side}": count for side, count in stats["bytes"].items()}
         real |= {name: stats[name] for name in ("replication", "edge_imbalance")}
-        # Ranks deal 1.5d's vertices each from its own slice, so its owners are only as good as the plan's.
+        # Ranks deal 1.5d's vertices each from its own slice, so its owners differ from the plan's.
         tolerance = 0.05 if row["placement"] == "1.5d" else 1e-12
         assert {name: row[name] for name in real} == pytest.approx(real, rel=tolerance), row
 
@@ -42,7 +48,7 @@ def test_a_star_by_hand():
 
 
 def test_a_sample_is_scaled_to_the_whole(monkeypatch):
-    graph = skewed(40_000, 200_000).alone()
+    graph = kronecker(15)
     whole = sq.plan(graph, "4x4")
     monkeypatch.setattr("sesqui.algorithms.plan._SAMPLED_EDGES", 50_000)
     sampled = sq.plan(graph, "4x4")
@@ -60,7 +66,8 @@ def test_a_graph_without_edges_sends_nothing(grid):
 
 def test_the_command(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "in.txt").write_text("".join(f"{src} {dst}\n" for src, dst in zip(*skewed()[:2], strict=True)))
+    src, dst, _ = graph500_tuples(8, 16, 0, Share())
+    (tmp_path / "in.txt").write_text("".join(f"{u} {v}\n" for u, v in zip(src, dst, strict=True)))
 
     def across(text):
         return [row["bytes_across_rows"] for row in csv.DictReader(io.StringIO(text))]
