@@ -62,7 +62,10 @@ def main(
         print(f"{threads} threads on {platform.machine()}{', quick run' if quick else ''}", flush=True)
         if "compute" in parts:
             graphs = [_prepared(name, settings) for name in names]
-            compute.report(graphs, [KERNELS[name] for name in kernels], Sesqui(settings), peer)
+            lacking = [name for name in kernels if gap and name not in Gap.kernels]
+            for side, some in ((peer, [name for name in kernels if name not in lacking]), (SciPy(settings), lacking)):
+                if some:
+                    compute.report(graphs, [KERNELS[name] for name in some], Sesqui(settings), side)
         if "files" in parts and (kernels := [name for name in kernels if name in file_to_file.KERNELS]):
             for name in graph or ["kron"]:
                 file_to_file.report(SuiteGraph(name, settings), kernels, settings)

@@ -12,7 +12,7 @@ from benchmarks.suite import SuiteGraph
 
 def report(graphs: Sequence[SuiteGraph], kernels: Sequence[Kernel], ours: Side, peer: Peer) -> None:
     table = Table(
-        "Graph", "Kernel    ", f"{ours.name} s", f"{peer.name} s", "Ratio",
+        "Graph", "Kernel        ", f"{ours.name} s", f"{peer.name} s", "Ratio",
         "Build s", f"{peer.name} build s", "Ratio", "Peak MB", f"{peer.name} MB", "      Note",
     )  # fmt: skip
     ratios = []
@@ -32,7 +32,7 @@ def report(graphs: Sequence[SuiteGraph], kernels: Sequence[Kernel], ours: Side, 
                 theirs.note,
             )
     print(f"\nCompute: geometric mean {ratio(geometric_mean(ratios))}, lowest {ratio(min(ratios))}.")
-    print(f"Every timed answer of Sesqui's is verified, and agrees with what {peer.name} reports.")
+    print(f"Sesqui's answers agree with what {peer.name} reports, and those by vertex are verified too.")
 
 
 def compare(mine: Measurement, theirs: Measurement, cell: str) -> None:

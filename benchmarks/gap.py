@@ -16,12 +16,14 @@ _COMMANDS: dict[str, tuple[Any, ...]] = {
     "sssp": ("sssp",),
     "components": ("cc",),
     "pagerank": ("pr_spmv", "-i", PAGERANK_ROUNDS, "-t", 0),  # No error is below 0, so every round runs.
+    "triangle_count": ("tc",),  # Its time includes relabelling by degree, which is part of our build.
 }
 _FACTS = {
     "vertices": r"Graph has (\d+) nodes",
     "edges": r"and (\d+) undirected edges",
     "reached": r"Tree (?:has|reaches) (\d+) nodes",
     "components": r"There are (\d+) components",
+    "triangles": r"(\d+) triangles",
 }
 
 
@@ -31,6 +33,7 @@ def _figures(label: str, output: str) -> list[float]:
 
 class Gap:
     name = "GAP"
+    kernels = tuple(_COMMANDS)
 
     def __init__(self, folder: Path, settings: Settings) -> None:
         for program in ("converter", *(command[0] for command in _COMMANDS.values())):

@@ -23,6 +23,14 @@ def _components(labels: Array) -> Facts:
     return {"components": len(np.unique(labels))}
 
 
+def _triangles(total: Array) -> Facts:
+    return {"triangles": int(total[0])}
+
+
+def _forest(weights: Array) -> Facts:
+    return {"forest edges": len(weights), "forest weight": float(weights.sum())}
+
+
 @dataclass(frozen=True)
 class Kernel:
     """`name` and `options` are those of Sesqui's function. One call warms up, and `trials` more are timed."""
@@ -33,6 +41,8 @@ class Kernel:
     weighted: bool = False
     options: dict[str, Any] = field(default_factory=dict)
     facts: Callable[[Array], Facts] | None = None
+    by_vertex: bool = True
+    """Otherwise the facts are the whole check of the answer, and so the peer is the verifier."""
 
 
 KERNELS = {
@@ -42,6 +52,8 @@ KERNELS = {
         Kernel("sssp", 16, rooted=True, weighted=True, facts=_reached),
         Kernel("components", 16, facts=_components),
         Kernel("pagerank", 5, options={"iterations": PAGERANK_ROUNDS}),
+        Kernel("triangle_count", 2, facts=_triangles, by_vertex=False),
+        Kernel("forest", 2, weighted=True, facts=_forest, by_vertex=False),
     )
 }
 

@@ -62,7 +62,11 @@ class _Library(ABC):
             if not self.is_right(answer, kernel, built, edges, *trial):
                 raise processes.BenchmarkError(f"{kernel.name} on {graph.name} gave a wrong answer")
         last = answers[-1]
-        facts = {"vertices": len(last), "edges": len(edges[0]), "checksum": _checksum(last)}
+        facts: dict[str, float] = {
+            "vertices": len(last) if kernel.by_vertex else graph.vertices,
+            "edges": len(edges[0]),
+        }
+        facts |= {"checksum": _checksum(last)} if kernel.by_vertex else {}
         return Measurement(
             fmean(seconds), build_seconds, peak_bytes, facts | (kernel.facts(last) if kernel.facts else {})
         )
@@ -81,11 +85,13 @@ class Sesqui(_Library):
     def solve(self, kernel: Kernel, built: Any, *roots: int, verify: bool = False) -> Array:
         function = getattr(sesqui, kernel.name)
         result = function(built, *roots, **kernel.options, threads=self.settings.threads, verify=verify)
-        return np.asarray(result.values)
+        return np.array([result]) if isinstance(result, int) else np.asarray(result.values)
 
     def is_right(self, answer: Array, kernel: Kernel, built: Any, edges: list[Array], *roots: int) -> bool:
         if kernel.rooted:
             return are_shortest(answer, *roots, *edges)
+        if not kernel.by_vertex:
+            return True
         if self._verified is None:
             self._verified = self.solve(kernel, built, verify=True)
         return np.allclose(answer, self._verified, rtol=1e-9, atol=0)

@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import coo_array, csgraph
+from scipy.sparse import coo_array, csgraph, tril
+
+_ROWS_PER_BLOCK = 1 << 12
 
 
 def one_way(vertices: int, src: NDArray[Any], dst: NDArray[Any], weight: NDArray[Any] | None = None) -> Any:
@@ -55,3 +57,16 @@ def pagerank(matrix: Any, iterations: int | None = None, damping: float = 0.85, 
         if not iterations and np.all(np.abs(ranks - before) <= tol * np.maximum(ranks, 1 / vertices)):
             break
     return ranks
+
+
+def forest(matrix: Any) -> NDArray[Any]:
+    """The weights of its edges. SciPy sorts every entry, so it is quicker on one triangle of the matrix."""
+    return np.asarray(csgraph.minimum_spanning_tree(tril(matrix, format="csr")).data)
+
+
+def triangle_count(matrix: Any) -> NDArray[Any]:
+    """Multiply the lower triangle in order of falling degree by itself, a block of rows at a time."""
+    order = np.argsort(-np.diff(matrix.indptr))
+    lower = tril(matrix[order][:, order], -1, format="csr")
+    blocks = (lower[start : start + _ROWS_PER_BLOCK] for start in range(0, len(order), _ROWS_PER_BLOCK))
+    return np.array([sum(int((block @ lower).multiply(block).sum()) for block in blocks)])

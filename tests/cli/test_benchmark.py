@@ -18,7 +18,7 @@ def test_the_benchmark_runs_at_a_small_scale(folder):
     process = subprocess.run(command, cwd=PROJECT, capture_output=True, text=True)
     assert process.returncode == 0, process.stderr
     kernels = [line.split()[3] for line in process.stdout.splitlines() if line.startswith("| kron")]
-    assert kernels == ["bfs", "sssp", "components", "pagerank", "components", "pagerank"]
+    assert kernels == ["bfs", "sssp", "components", "pagerank", "triangle_count", "forest", "components", "pagerank"]
     assert "geometric mean" in process.stdout
 
 

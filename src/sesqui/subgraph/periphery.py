@@ -50,7 +50,7 @@ def count_triangles(graph: Graph, min_edges: int | None, by_vertex: bool, by_dir
         rounds.record(graph.edge_count)
         edges, to_id_order = graph.shard.edges, graph.shard.masters.to_id_order
         wedges = Wedges(edges.by_source, edges.by_source, by_vertex)
-        wedges.close(edges.by_source)
+        wedges.close_own()
         if wedges.credit is None:
             return Counts(wedges.total, None, None, rounds)
         return Counts(wedges.total, to_id_order(wedges.credit), to_id_order(edges.out_degrees - edges.loops()), rounds)
@@ -121,10 +121,10 @@ class _Periphery(Reduction):
         lower = _simple_rows(part)
         upper = _turned_rows(lower, first)
         wedges = Wedges(lower, upper, self._by_vertex)
-        wedges.close(lower)
+        wedges.close_own()
         if workers > 1:
             for pivots, rows in self._borrowed_rows(part.numbers, lower, upper, workers):
-                wedges.close(rows, pivots)
+                wedges.close_with(pivots, rows)
         self.total += wedges.total
         if wedges.credit is not None:
             homes, degrees = Homes(self._numbering, part.numbers), upper.degrees()

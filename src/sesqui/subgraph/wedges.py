@@ -16,12 +16,13 @@ from sesqui.graph.adjacency import Adjacency
 from sesqui.runtime.arrays import Array
 from sesqui.runtime.jit import kernel
 from sesqui.runtime.primitives import fetch_add, prefetch, span
-from sesqui.runtime.threads import run_ranges, thread_count
+from sesqui.runtime.threads import run_ranges, split, thread_count
 from sesqui.subgraph.part import item_or
 
-_AHEAD = np.uint64(12)
+_AHEAD = np.uint64(32)
 _EDGES_PER_TASK = 1 << 17
 _TASKS_PER_THREAD = 8
+_MOST_MEAN_DEGREE_TO_SIFT = 4
 _ONE = np.uint64(1)
 
 
@@ -78,27 +79,62 @@ def _hand_in(tally: _Tally | None, vertex: Any) -> None:
 
 @kernel
 def _close_wedges(
-    start: int, stop: int, pivots: Array | None, closing: Rows, upper: Rows, lower: Rows, marks: Array,
-    tally: _Tally | None,
+    start: int, stop: int, pivots: Array | None, rows: Array | None, closing: Rows, upper: Rows, lower: Rows,
+    marks: Array, tally: _Tally | None,
 ) -> int:  # fmt: skip
     total, last = np.uint64(0), np.uint64(len(upper.neighbours) - 1)
     for at in span(start, stop):
-        pivot = np.uint32(item_or(pivots, at, at))
-        marked = span(closing.offsets[at], closing.offsets[at + _ONE])
+        pivot, row = np.uint32(item_or(pivots, at, at)), np.uint64(item_or(rows, at, at))
+        marked = span(closing.offsets[row], closing.offsets[row + _ONE])
         if not len(marked):
             continue
-        for edge in marked:
-            marks[closing.neighbours[edge]] = item_or(closing.ways, edge, 1)
+        for edge in marked:  # No scan reaches the pivot, so its own mark takes those of all higher vertices.
+            marks[min(closing.neighbours[edge], pivot)] = item_or(closing.ways, edge, 1)
         for edge in span(upper.offsets[pivot], upper.offsets[pivot + _ONE]):
+            prefetch(lower.offsets, max(pivot, upper.neighbours[min(edge + _AHEAD + _AHEAD, last)]))
+            prefetch(lower.neighbours, lower.offsets[max(pivot, upper.neighbours[min(edge + _AHEAD, last)])])
             higher = upper.neighbours[edge]
             if higher > pivot:
-                prefetch(lower.offsets, max(pivot, upper.neighbours[min(edge + _AHEAD + _AHEAD, last)]))
-                prefetch(lower.neighbours, lower.offsets[max(pivot, upper.neighbours[min(edge + _AHEAD, last)])])
                 total += _count_marked(lower, higher, pivot, item_or(upper.ways, edge, 1), marks, tally)
         for edge in marked:
-            marks[closing.neighbours[edge]] = 0
-            _hand_in(tally, closing.neighbours[edge])
+            marks[min(closing.neighbours[edge], pivot)] = 0
+            _hand_in(tally, min(closing.neighbours[edge], pivot))
     return int(total)
+
+
+@kernel
+def _sift(offsets: Array, neighbours: Array, first: np.uint64, steps: Array, prints: Array, may_close: Array) -> None:
+    """Flag the pivots that may close a triangle with the rows from `first` on, which `offsets` are those of.
+
+    A row's *print* has a bit for each lower neighbour, modulo 64. One flat loop takes all edges, since the ends of
+    short rows cannot be predicted. The last print is full, and stands for every row that is not among these.
+    """
+    base, beyond = np.uint64(offsets[0]), np.uint64(len(prints) - 1)
+    for row in span(1, len(offsets)):
+        steps[np.uint64(offsets[row]) - base] = row
+    row = seen = np.uint64(0)
+    for at in span(0, len(steps) - 1):
+        seen *= np.uint64(steps[at] == 0)
+        row = max(row, np.uint64(steps[at]))
+        neighbour = np.uint64(neighbours[base + at])
+        is_lower = np.uint64(neighbour < first + row)
+        if (seen & prints[min(neighbour - first, beyond)]) * is_lower:
+            may_close[neighbour] = True
+        seen |= is_lower << (neighbour & np.uint64(63))
+        prints[row] = seen
+
+
+def _likely_pivots(lower: Adjacency) -> Array:
+    may_close = np.zeros(lower.rows, np.bool_)
+
+    def sift(start: int, stop: int) -> None:
+        offsets = lower.offsets[start : stop + 1]
+        steps, prints = np.zeros(offsets[-1] - offsets[0] + 1, np.uint32), np.zeros(len(offsets), np.uint64)
+        prints[-1] = ~np.uint64(0)
+        _sift(offsets, lower.neighbours, np.uint64(start), steps, prints, may_close)
+
+    run_ranges(sift, lower.row_ranges(len(lower.neighbours) // _EDGES_PER_TASK + 1))
+    return np.flatnonzero(may_close)
 
 
 class Wedges:
@@ -111,25 +147,40 @@ class Wedges:
         self.total = 0
         self.credit = np.zeros(lower.rows, np.int64) if by_vertex else None
 
-    def close(self, closing: Adjacency, pivots: Array | None = None) -> None:
-        """`closing` has a row for each of `pivots`, or of all vertices. One past the last index is any stranger."""
-        edges = len(self._upper.neighbours)
-        pieces = edges // _EDGES_PER_TASK + min(_TASKS_PER_THREAD * thread_count(), edges >> 12) + 1
-        ranges = (self._upper if pivots is None else closing).row_ranges(pieces)
-        self.total += sum(run_ranges(self._close_some, ranges, Rows.of(closing), pivots))
+    def close_own(self) -> None:
+        """Count the triangles whose three sides are all in these rows."""
+        if len(self._lower.neighbours) > _MOST_MEAN_DEGREE_TO_SIFT * self._lower.rows:
+            self._close(self._upper.row_ranges(self._pieces), None, None, self._lower)
+        else:
+            pivots = _likely_pivots(self._lower)
+            self._close(split(len(pivots), item_cost=16), pivots, pivots, self._lower)
 
-    def _close_some(self, start: int, stop: int, closing: Rows, pivots: Array | None) -> int:
+    def close_with(self, pivots: Array, closing: Adjacency) -> None:
+        """Count those with a side in `closing`, which has a row for each pivot. It may name indices past the last."""
+        self._close(closing.row_ranges(self._pieces), pivots, None, closing)
+
+    @property
+    def _pieces(self) -> int:
+        edges = len(self._upper.neighbours)
+        return edges // _EDGES_PER_TASK + min(_TASKS_PER_THREAD * thread_count(), edges >> 12) + 1
+
+    def _close(
+        self, ranges: list[tuple[int, int]], pivots: Array | None, rows: Array | None, closing: Adjacency
+    ) -> None:
+        arguments = pivots, rows, *map(Rows.of, (closing, self._upper, self._lower))
+        self.total += sum(run_ranges(self._close_some, ranges, *arguments))
+
+    def _close_some(self, start: int, stop: int, *arguments: Any) -> int:
         try:
             scratch = self._idle.pop()
         except IndexError:
             scratch = self._new_scratch()
-        rows = Rows.of(self._upper), Rows.of(self._lower)
-        found = _close_wedges(start, stop, pivots, closing, *rows, *scratch)
+        found = _close_wedges(start, stop, *arguments, *scratch)
         self._idle.append(scratch)
         return found
 
     def _new_scratch(self) -> tuple[Array, _Tally | None]:
-        marks = np.zeros(self._lower.rows + 1, np.uint8)
+        marks = np.zeros(self._lower.rows, np.uint8)
         if self.credit is None:
             return marks, None
         return marks, _Tally(self.credit, np.empty(self._longest + 1, np.uint64), np.zeros(len(marks), np.uint32))
