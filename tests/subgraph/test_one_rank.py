@@ -145,7 +145,7 @@ def test_each_verifier_can_fail(run, fill):
 
     result_type = job.Result
     with patch.object(job, "Result", spoiled), pytest.raises(sq.VerificationError):
-        run(sq.from_edges(*tangle()), verify=True)
+        run(sq.from_edges(*tangle(), vertices=[-1]), verify=True)
 
 
 @needs_data

@@ -19,7 +19,7 @@ def assert_as_on_one_rank(graph, alone, min_edges, names=RUNS):
     stats = {}
     for name in names:
         result, expected = RUNS[name](graph, min_edges=min_edges), RUNS[name](alone)
-        assert result.summary() == pytest.approx(expected.summary())
+        assert result.summary() == {fact: pytest.approx(value) for fact, value in expected.summary().items()}
         if (whole := result.collect()) is not None:
             assert whole.to_arrow().equals(expected.to_arrow()), name
         stats[name] = result.stats

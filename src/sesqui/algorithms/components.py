@@ -4,7 +4,7 @@ Edges that are not laid out yet are folded into a union-find as they arrive, and
 the union-find samples instead, and skips most edges. On several ranks, rounds then merge what each has found.
 """
 
-import sys
+import math
 from collections.abc import Iterable
 from fractions import Fraction
 from functools import partial
@@ -58,6 +58,7 @@ def components(
             raise InputError(f"a threshold needs weights, and {graph.source.name} has none; ask for them with weight=")
         runs = {threshold: Rounds(graph.cluster, min_edges) for threshold in names}
         is_laid_out = graph.is_built and None in names
+        labels: dict[float | None, Array]
         labels = {None: _labels_of_shard(graph, runs[None])} if is_laid_out else _labels_by_folding(graph, runs)
         columns = {name: Column(graph.ids_at(labels.pop(threshold))) for threshold, name in names.items()}
         return Answer(columns, max((rounds.stats for rounds in runs.values()), key=lambda stats: stats["rounds"]))
@@ -69,7 +70,7 @@ def _column_names(given: Any) -> dict[float | None, str]:
     if given is None:
         return {None: "component"}
     thresholds = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-    if not thresholds or not all(isinstance(one, Real) and abs(one) <= sys.float_info.max for one in thresholds):
+    if not thresholds or not all(isinstance(one, Real) and math.isfinite(one) for one in thresholds):
         raise InputError(f"a threshold is a finite number, or a list of some; not {given!r}")
     plain = [int(one) if isinstance(one, Integral) else float(one) for one in thresholds]
     names = [f"component_{one}" for one in thresholds] if len(set(plain)) > 1 else ["component"]

@@ -43,7 +43,7 @@ class Part:
         """Edges whose ends are global numbers. The indices ascend with them."""
         size = int(max(src.max(), dst.max())) + 1 if len(src) else 0
         if size <= min(2 * len(src), 1 << 31):  # The numbers are dense enough to serve as indices.
-            return cls(np.arange(size), *(end.astype(np.uint32, copy=False) for end in (src, dst)), tuple(columns))
+            return cls(np.arange(size), np.asarray(src, np.uint32), np.asarray(dst, np.uint32), tuple(columns))
         numbers, indices = distinct_of(np.concatenate((src, dst)))
         return cls(numbers, indices[: len(src)], indices[len(src) :], tuple(columns))
 

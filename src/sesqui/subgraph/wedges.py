@@ -110,12 +110,12 @@ def _sift(offsets: Array, neighbours: Array, first: np.uint64, steps: Array, pri
     short rows cannot be predicted. The last print is full, and stands for every row that is not among these.
     """
     base, beyond = np.uint64(offsets[0]), np.uint64(len(prints) - 1)
-    for row in span(1, len(offsets)):
-        steps[np.uint64(offsets[row]) - base] = row
+    for later in span(1, len(offsets)):
+        steps[np.uint64(offsets[later]) - base] = later
     row = seen = np.uint64(0)
     for at in span(0, len(steps) - 1):
         seen *= np.uint64(steps[at] == 0)
-        row = max(row, np.uint64(steps[at]))
+        row = np.maximum(row, np.uint64(steps[at]))
         neighbour = np.uint64(neighbours[base + at])
         is_lower = np.uint64(neighbour < first + row)
         if (seen & prints[min(neighbour - first, beyond)]) * is_lower:
@@ -175,7 +175,7 @@ class Wedges:
             scratch = self._idle.pop()
         except IndexError:
             scratch = self._new_scratch()
-        found = _close_wedges(start, stop, *arguments, *scratch)
+        found = _close_wedges(start, stop, *(arguments + scratch))
         self._idle.append(scratch)
         return found
 
