@@ -28,7 +28,8 @@ def assert_as_on_one_rank(graph, alone, min_edges, names=RUNS):
 
 @on_ranks(2, 3, 6)
 def test_rounds_shrink_the_graph_and_change_no_answer(comm):
-    edges = tangle()
+    src, dst, weight = shuffled_path(1000)  # Hubs alone would join all there is in one round.
+    edges = np.hstack([tangle(), (src + 490, dst + 490, weight)])
     for name, stats in assert_as_on_one_rank(shared(comm, edges), sq.from_edges(*edges), 20).items():
         assert stats["rounds"] == len(stats["edges_by_round"]) > 1, name
         assert all(before > after for before, after in pairwise(stats["edges_by_round"]))
