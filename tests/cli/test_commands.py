@@ -156,7 +156,7 @@ def test_bad_input_gets_one_message_and_changes_no_file(sesqui_command, folder, 
     [(VerificationError("b is mislabelled"), 1, "b is mislabelled"), (MemoryError(), 2, "memory")],
 )
 def test_a_failed_run_writes_nothing(sesqui_command, folder, monkeypatch, error, status, message):
-    def fail(graph, *, threads, verify):
+    def fail(graph, *, threads, verify, **options):
         assert verify
         raise error
 
