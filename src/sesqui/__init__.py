@@ -8,39 +8,56 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from sesqui.runtime.errors import InputError, VerificationError
+from sesqui.runtime.errors import InputError, ProgramError, VerificationError
 
 if TYPE_CHECKING:
     from sesqui.algorithms.bfs import bfs
     from sesqui.algorithms.clustering import clustering
     from sesqui.algorithms.components import components
+    from sesqui.algorithms.cores import cores
     from sesqui.algorithms.forest import forest
     from sesqui.algorithms.graph500 import graph500
     from sesqui.algorithms.independent_set import independent_set
+    from sesqui.algorithms.label_propagation import label_propagation
     from sesqui.algorithms.pagerank import pagerank
     from sesqui.algorithms.plan import plan
+    from sesqui.algorithms.run import run
     from sesqui.algorithms.sssp import sssp
     from sesqui.algorithms.triangles import triangle_count, triangles
     from sesqui.graph.graph import Graph
     from sesqui.graph.opening import from_edges, read
     from sesqui.graph.result import Result
+    from sesqui.vertex.combiners import ANY, MAX, MIN, SUM, Combiner, Neighbourhood, most_common
+    from sesqui.vertex.program import Program
 
 __version__ = "0.1.0"
 __all__ = [
+    "ANY",
+    "MAX",
+    "MIN",
+    "SUM",
+    "Combiner",
     "Graph",
     "InputError",
+    "Neighbourhood",
+    "Program",
+    "ProgramError",
     "Result",
     "VerificationError",
     "bfs",
     "clustering",
     "components",
+    "cores",
     "forest",
     "from_edges",
     "graph500",
     "independent_set",
+    "label_propagation",
+    "most_common",
     "pagerank",
     "plan",
     "read",
+    "run",
     "sssp",
     "triangle_count",
     "triangles",
@@ -53,6 +70,8 @@ _MODULES = {
     "read": "graph.opening",
     "Result": "graph.result",
     "triangle_count": "algorithms.triangles",
+    "Program": "vertex.program",
+    **dict.fromkeys(("ANY", "MAX", "MIN", "SUM", "Combiner", "Neighbourhood", "most_common"), "vertex.combiners"),
 }
 
 

@@ -3,6 +3,7 @@
 import tracemalloc
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -146,3 +147,34 @@ def test_a_long_path_with_shuffled_ids_and_random_directions():
     graph = sq.from_edges(np.where(turned, edges.dst, edges.src), np.where(turned, edges.src, edges.dst))
     assert sq.components(graph, verify=True).values.tolist() == [0] * 100_000
     assert sq.components(graph.build()).values.tolist() == [0] * 100_000
+
+
+@pytest.mark.parametrize("weight_type", [np.int32, np.uint32])
+def test_the_largest_weight_of_its_type_is_kept(weight_type):
+    largest = np.iinfo(weight_type).max
+    graph = sq.from_edges([0, 0], [1, 2], np.array([largest, 1], weight_type))
+    assert sq.sssp(graph, 0).values.tolist() == [0, largest, 1]
+
+
+@pytest.mark.parametrize("options", [{"threads": 2.5}, {"damping": "0.5"}, {"tol": None}, {"personalize": {1: "x"}}])
+def test_options_of_the_wrong_type(options):
+    with pytest.raises(sq.InputError):
+        sq.pagerank(sq.from_edges([1], [2]), **options)
+
+
+def test_a_distance_that_overflows_is_not_called_unreached():
+    with pytest.raises(sq.InputError):
+        sq.sssp(sq.from_edges([0, 1], [1, 2], [1e308, 1e308]), 0, verify=True)
+
+
+def test_a_file_that_changes_between_two_passes(tmp_path):
+    (file := tmp_path / "e.txt").write_text("5 6\n6 7\n")
+    sq.components(graph := sq.read(file))
+    file.write_text("1 5\n5 6\n")
+    with pytest.raises(sq.InputError, match="has changed"):
+        sq.bfs(graph, 5)
+
+
+def test_a_series_to_personalise_on_is_ambiguous():
+    with pytest.raises(sq.InputError, match="tolist"):
+        sq.pagerank(sq.from_edges([0, 2], [1, 3]), personalize=pd.Series([2, 3]))

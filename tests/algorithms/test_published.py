@@ -12,7 +12,7 @@ import sesqui as sq
 
 @pytest.mark.parametrize("direction", ["directed", "undirected"])
 @pytest.mark.parametrize("family", ["example", "test-{}"])
-@pytest.mark.parametrize("algorithm", ["bfs", "sssp", "pr", "wcc"])
+@pytest.mark.parametrize("algorithm", ["bfs", "sssp", "pr", "wcc", "cdlp"])
 def test_graphalytics(algorithm, family, direction):
     folder = public_data("graphalytics")
     about = json.loads((folder / "params.json").read_text())[f"{family.format(algorithm)}-{direction}"]
@@ -34,6 +34,9 @@ def test_graphalytics(algorithm, family, direction):
     elif algorithm == "pr":
         result = sq.pagerank(graph, iterations=given["iterations"], damping=given["damping"], verify=True)
         assert_allclose(result.values, expected, rtol=1e-4)
+    elif algorithm == "cdlp":
+        result = sq.label_propagation(graph, iterations=given["iterations"], verify=True)
+        assert_array_equal(result.values, expected)
     else:
         result = sq.components(graph, verify=True)
         assert_array_equal(result.values[:, None] == result.values, expected[:, None] == expected)

@@ -111,3 +111,18 @@ def test_wrong_ranks(assert_rejected, run, fault):
 def test_the_ranks_of_another_question(assert_rejected, graph, run, options):
     other = sq.pagerank(graph, **options).to_arrow()
     assert_rejected(run, lambda _: other)
+
+
+WRONG_ROWS = {
+    "one missing": lambda table: table.slice(1),
+    "the edgeless one missing": lambda table: table.slice(0, 7),
+    "one twice": lambda table: table.take([*range(8), 7]),
+    "one too many": lambda table: with_cells(table.take([*range(8), 7]), "id", {8: 8}),
+    "out of order": lambda table: table.take([0, 1, 2, 3, 4, 6, 5, 7]),
+}
+
+
+@pytest.mark.parametrize("fault", WRONG_ROWS)
+@pytest.mark.parametrize("run", ["bfs", "sssp", "components", "pagerank"])
+def test_wrong_rows(assert_rejected, run, fault):
+    assert_rejected(run, WRONG_ROWS[fault])

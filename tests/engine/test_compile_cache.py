@@ -8,7 +8,7 @@ import sys
 import pytest
 from io_support import save
 
-from sesqui.runtime.jit import kernel, late_bound
+from sesqui.runtime.jit import digest, kernel, late_bound
 
 HELPERS = """
 import numpy as np
@@ -92,3 +92,24 @@ def twice(x):
 def test_bindings_that_differ_only_in_a_closure(amount):
     result = twice.bind({"step": lambda x: x + amount})(10)
     assert (result, type(result)) == (10 + 2 * amount, type(amount))
+
+
+def defined(source):
+    module = type(sys)("edited")
+    sys.modules["edited"] = module
+    try:
+        exec(source, vars(module))
+        return digest(module.f)
+    finally:
+        del sys.modules["edited"]
+
+
+@pytest.mark.parametrize(
+    ("source", "before", "after"),
+    [
+        ("import enum\nclass C(enum.IntEnum): K = {}\ndef f(x): return x + C.K.value", "1", "2"),
+        ("def g{}\ndef f(x): return g(a=x, b=1)", "(a, b): return a - b", "(b, a): return b - a"),
+    ],
+)
+def test_edits_that_the_digest_must_see(source, before, after):
+    assert defined(source.format(before)) != defined(source.format(after))

@@ -10,8 +10,8 @@ from graphs import Edges, layout_of, path, skewed, small, spindle, uniform
 from numpy.testing import assert_allclose, assert_array_equal
 
 import sesqui as sq
+from sesqui import MAX, SUM, Combiner, Program
 from sesqui.vertex.engine import run_program
-from sesqui.vertex.program import MAX, SUM, Combiner, Program
 
 
 def raise_to(v, total, run):

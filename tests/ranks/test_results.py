@@ -10,8 +10,8 @@ from on_ranks import on_ranks
 from ranks_support import PLACEMENTS, THRESHOLDS, Edges, assert_same, once, skewed
 
 import sesqui as sq
+from sesqui import SUM, Program
 from sesqui.vertex.engine import run_program
-from sesqui.vertex.program import SUM, Program
 
 EDGES = skewed()
 ROOT = EDGES.src[0].item()

@@ -10,12 +10,14 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from sesqui.algorithms.job import Answer, Options, run_job
+from sesqui.algorithms.job import Answer, VertexOptions, engine_options, run_job
 from sesqui.algorithms.paths import parent_column, root_number, summarise_paths, verify_paths
 from sesqui.graph.graph import Graph
 from sesqui.graph.result import Column, Result
+from sesqui.vertex.combiners import ANY, MIN
 from sesqui.vertex.engine import run_program
-from sesqui.vertex.program import ANY, Program
+from sesqui.vertex.modes import choose_mode
+from sesqui.vertex.program import MODES, Program
 
 
 def _reach(v: Any, _: Any, run: Any) -> bool:
@@ -45,7 +47,38 @@ BFS_TREE = replace(
 )
 
 
-def bfs(graph: Graph, root: Any, *, parents: bool = False, **options: Unpack[Options]) -> Result:
+def _shorten(v: Any, depth: int, run: Any) -> bool:
+    v.depth = depth
+    return True
+
+
+def _shorten_from(v: Any, offer: tuple[int, int], run: Any) -> bool:
+    is_shorter = bool(offer[0] != v.depth)
+    v.depth, v.parent = offer
+    return is_shorter
+
+
+# Where ranks are not in step, the first message to arrive may not have come the shortest way.
+HOPS = Program(
+    state=BFS.state,
+    message=np.int32,
+    combine=MIN,
+    monotone=True,
+    modes=MODES,
+    scatter=lambda v, run: v.depth + 1,
+    apply=_shorten,
+    priority=lambda v, run: v.depth,
+)
+HOPS_TREE = replace(
+    HOPS,
+    state=BFS_TREE.state,
+    message=(np.int32, np.int64),
+    scatter=lambda v, run: (v.depth + 1, v.number),
+    apply=_shorten_from,
+)
+
+
+def bfs(graph: Graph, root: Any, *, parents: bool = False, **options: Unpack[VertexOptions]) -> Result:
     """The `depth` of each vertex, -1 where it is not reached. `parents` adds the vertex before it on a path.
 
     >>> import sesqui as sq
@@ -55,7 +88,12 @@ def bfs(graph: Graph, root: Any, *, parents: bool = False, **options: Unpack[Opt
 
     def compute() -> Answer:
         number = root_number(graph, root)
-        outcome = run_program(graph, BFS_TREE if parents else BFS, seeds={number: number if parents else None})
+        seed: Any
+        if choose_mode(HOPS, graph.shard, options.get("mode", "auto"), has_round_limit=False) == "sync":
+            program, seed = (BFS_TREE, number) if parents else (BFS, None)
+        else:
+            program, seed = (HOPS_TREE, (0, number)) if parents else (HOPS, 0)
+        outcome = run_program(graph, program, seeds={number: seed}, **engine_options(options))
         depth = Column(outcome.state["depth"], unreached=-1)
         return Answer({"depth": depth, **parent_column(graph, outcome.state)}, outcome.stats)
 

@@ -12,26 +12,21 @@ from numbers import Integral, Real
 from typing import Any, Unpack
 
 import numpy as np
-import pyarrow as pa
 
+from sesqui.algorithms.groups import summarise_groups
 from sesqui.algorithms.job import Answer, Options, run_job
 from sesqui.algorithms.plain import PlainGraph
 from sesqui.graph.graph import Graph
-from sesqui.graph.ids import IdCoder, lower_bound, order_of, positions_in, take_ids
+from sesqui.graph.ids import IdCoder
 from sesqui.graph.result import Column, Result
-from sesqui.graph.routes import Routes
-from sesqui.io.arrow import as_numpy
 from sesqui.runtime.arrays import Array
 from sesqui.runtime.bulk import inverse, take
-from sesqui.runtime.cluster import Cluster
 from sesqui.runtime.errors import InputError
 from sesqui.subgraph.part import held_edges, part_of
 from sesqui.subgraph.rounds import Rounds
 from sesqui.subgraph.stars import Stars, lowest_connected
 from sesqui.subgraph.thresholds import Fold
 from sesqui.subgraph.union_find import roots_by_sampling
-
-_LARGEST_SHOWN = 5
 
 
 def components(
@@ -63,7 +58,14 @@ def components(
         columns = {name: Column(graph.ids_at(labels.pop(threshold))) for threshold, name in names.items()}
         return Answer(columns, max((rounds.stats for rounds in runs.values()), key=lambda stats: stats["rounds"]))
 
-    return run_job("components", graph, compute, partial(_verify, names=names), _summarise, **options)
+    return run_job(
+        "components",
+        graph,
+        compute,
+        partial(_verify, names=names),
+        partial(summarise_groups, plural="components"),
+        **options,
+    )
 
 
 def _column_names(given: Any) -> dict[float | None, str]:
@@ -120,33 +122,6 @@ def _fold_edges(graph: Graph, fold: Fold, weighted: bool) -> Array:
                 fold.add(chunk, len(coder))
         met = graph.adopt_ids(coder)
         return met.by_code(met.numbers())
-
-
-def _summarise(result: Result) -> dict[str, Any]:
-    cluster, table = result.cluster, result.to_arrow()
-    facts: dict[str, Any] = {"direction": "ignored"}
-    for name in result.column_names[1:]:
-        sizes = np.sort(_sizes(cluster, table["id"].combine_chunks(), table[name].combine_chunks()))
-        largest = np.sort(np.concatenate(cluster.all_gather(sizes[-_LARGEST_SHOWN:])))[::-1]
-        suffix = name.removeprefix("component").replace("_", " at ")
-        facts[f"components{suffix}"] = cluster.reduce(len(sizes))
-        facts[f"largest sizes{suffix}"] = largest[:_LARGEST_SHOWN].tolist()
-        facts[f"single vertices{suffix}"] = cluster.reduce(int((sizes == 1).sum()))
-    return facts
-
-
-def _sizes(cluster: Cluster, ids: pa.Array, labels: pa.Array) -> Array:
-    """The sizes of the components whose labels are among this rank's ids."""
-    labels, counts = labels.value_counts().flatten()
-    if cluster.size == 1:
-        return as_numpy(counts)
-    order = order_of(labels)
-    labels, cuts = take_ids(labels, order), [len(labels)]
-    for first in reversed(cluster.all_gather(ids[:1].to_pylist())):
-        cuts.insert(0, lower_bound(labels, first[0]) if first else cuts[0])
-    routes, sizes = Routes(cluster, np.diff(cuts)), np.zeros(len(ids), np.int64)
-    np.add.at(sizes, positions_in(ids, routes.send_ids(labels)), routes.send(take(as_numpy(counts), order)))
-    return sizes[sizes > 0]
 
 
 def _verify(plain: PlainGraph, result: Result, names: dict[float | None, str]) -> None:

@@ -15,6 +15,7 @@ from sesqui.partition.policies import ArrangementOptions
 from sesqui.runtime.errors import InputError
 from sesqui.runtime.progress import Phase, activity, compile_clock, peak_bytes
 from sesqui.runtime.threads import thread_count
+from sesqui.vertex.direction import Thresholds
 
 
 class Options(ArrangementOptions, total=False):
@@ -24,6 +25,22 @@ class Options(ArrangementOptions, total=False):
     """By default the graph's, or else all the cores that this process may use."""
     verify: bool
     """Check the answer with code that shares nothing with the engine; raise `VerificationError` if it is wrong."""
+
+
+class VertexOptions(Options, total=False):
+    """And those of the vertex engine."""
+
+    mode: str
+    """`auto`, `sync`, `hybrid` or `async`."""
+    pull_fraction: float | None
+    pull_ratio: float | None
+    """When a class of edges pulls, under the 1.5D placement."""
+
+
+def engine_options(options: VertexOptions) -> dict[str, Any]:
+    """What `run_program` takes of them."""
+    given = {name: value for name in ("pull_fraction", "pull_ratio") if (value := options.get(name)) is not None}
+    return {"mode": options.get("mode", "auto"), "thresholds": Thresholds(**given)}
 
 
 @dataclass(frozen=True)
@@ -39,11 +56,11 @@ def run_job(
     name: str,
     graph: Graph,
     compute: Callable[[], Answer],
-    check: Callable[[PlainGraph, Result], None],
+    check: Callable[[PlainGraph, Result], None] | None,
     summarise: Callable[[Result], dict[str, Any]],
-    **options: Unpack[Options],
+    **options: Unpack[VertexOptions],
 ) -> Result:
-    if unknown := options.keys() - Options.__annotations__.keys():
+    if unknown := options.keys() - VertexOptions.__annotations__.keys():
         raise TypeError(f"{name}() got an unexpected keyword argument {min(unknown)!r}")
     if not isinstance(graph, Graph):
         raise TypeError(f"{name}() takes a graph from sesqui.read or sesqui.from_edges, not {type(graph).__name__}")
@@ -76,7 +93,7 @@ def run_job(
             }
             keys = {"id": Column(graph.ids)} if answer.keys is None else answer.keys
             result = Result(keys | answer.columns, stats, summarise, cluster, len(keys))
-            if options.get("verify"):
+            if check and options.get("verify"):
                 with graph.stopwatch.phase("verify"), activity("Verifying"):
                     _verify_at_root(graph, result, check)
             by_rank = cluster.all_gather((seconds, compile_clock.compiled - compiled_before, peak_bytes()))
@@ -94,7 +111,8 @@ def run_job(
 def _verify_at_root(graph: Graph, result: Result, check: Callable[[PlainGraph, Result], None]) -> None:
     share = Share(graph.cluster.rank, graph.cluster.size)
     shares = graph.cluster.gather_at_root((list(graph.source.edges(share)), list(graph.source.vertices(share))))
-    whole, slices = result.collect(), graph.cluster.gather_at_root(graph.ids)
+    rows = result.to_arrow()["id"].combine_chunks() if "id" in result.column_names else graph.ids
+    whole, slices = result.collect(), graph.cluster.gather_at_root(rows)
     if shares is not None and whole is not None and slices is not None:
         batches = [batch for edges, _ in shares for batch in edges]
         further_ids = [ids for _, further in shares for ids in further]

@@ -7,13 +7,13 @@ import math
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cache
-from numbers import Integral
+from numbers import Integral, Real
 from os import PathLike
 from typing import Any, TypeAlias, Unpack
 
 import numpy as np
 
-from sesqui.algorithms.job import Answer, Options, refuse_negative_weights, run_job
+from sesqui.algorithms.job import Answer, VertexOptions, engine_options, refuse_negative_weights, run_job
 from sesqui.algorithms.plain import PlainGraph
 from sesqui.graph.graph import Graph
 from sesqui.graph.result import Column, Result
@@ -21,8 +21,9 @@ from sesqui.io.arrow import as_numpy
 from sesqui.io.tables import read_vertex_values
 from sesqui.runtime.arrays import Array
 from sesqui.runtime.errors import InputError, VerificationError
+from sesqui.vertex.combiners import SUM
 from sesqui.vertex.engine import run_program
-from sesqui.vertex.program import SUM, Program
+from sesqui.vertex.program import MODES, Program
 
 Personalization: TypeAlias = Iterable[Any] | Mapping[Any, float] | PathLike[str]
 
@@ -32,28 +33,61 @@ def _start(v: Any, run: Any) -> bool:
 
 
 def _update(v: Any, total: float, run: Any) -> bool:
-    rank = run.damping * total + (1 - run.damping + run.damping * run.last.dangling) * v.teleport
+    # A hybrid round does not keep the ranks' sum at 1. Scaling the restarts with it keeps their proportions right.
+    restarting = (1 - run.damping) * run.last.mass + run.damping * run.last.dangling
+    rank = run.damping * total + restarting * v.teleport
     run.sums.moved += abs(rank - v.rank) > run.tol * max(rank, 1 / run.vertices)
     return _take_rank(v, rank, run)
 
 
 def _take_rank(v: Any, rank: float, run: Any) -> bool:
     v.rank = rank
-    run.sums.dangling += rank * (v.out_weight == 0)
+    run.sums.mass += rank
+    run.sums.dangling += rank if v.out_share == 0 else 0.0
     return True
 
 
 PAGERANK = Program(
-    state={"rank": np.float64(0)},
-    message=np.float64,
+    state={"rank": 0.0},
+    parameters={"damping": 0.85, "tol": 1e-6},
+    message=float,
     combine=SUM,
     always_active=True,
-    sums=("dangling", "moved"),
+    modes=("sync", "hybrid"),
+    sums=("mass", "dangling", "moved"),
     init=_start,
-    scatter=lambda v, run: v.rank / (v.out_weight + (v.out_weight == 0)),
+    scatter=lambda v, run: v.rank * v.out_share,
     gather=lambda share, weight, run: share * weight,
     apply=_update,
     halt=lambda run: not run.last.moved,
+)
+
+
+def _receive(v: Any, delta: float, run: Any) -> bool:
+    v.rank += delta
+    v.unsent += delta
+    return bool(v.out_share > 0 and v.unsent > run.tol / 2 * max(v.rank, (1 - run.damping) / run.vertices))
+
+
+def _send(v: Any, run: Any) -> float:
+    share: float = run.damping * v.unsent * v.out_share
+    v.unsent = 0.0
+    return share
+
+
+# With no rounds there is no sum of dangling rank. Letting it leak only scales the ranks, which is undone at the end.
+PAGERANK_BY_DELTAS = Program(
+    state={"rank": 0.0, "unsent": 0.0},
+    outputs=("rank",),
+    parameters=PAGERANK.parameters,
+    message=float,
+    combine=SUM,
+    modes=MODES,
+    init=lambda v, run: _receive(v, (1 - run.damping) * v.teleport, run),
+    scatter=_send,
+    gather=PAGERANK.gather,
+    apply=_receive,
+    priority=lambda v, run: (v.out_degree + 1) / v.unsent,
 )
 
 
@@ -64,7 +98,7 @@ def pagerank(
     tol: float = 1e-6,
     iterations: int | None = None,
     personalize: Personalization | None = None,
-    **options: Unpack[Options],
+    **options: Unpack[VertexOptions],
 ) -> Result:
     """The `rank` of each vertex; the ranks sum to 1. Weights count if the graph has them.
 
@@ -77,34 +111,47 @@ def pagerank(
     """
     if iterations is not None and not (isinstance(iterations, Integral) and iterations >= 0):
         raise InputError(f"iterations must be a whole number from 0 up, not {iterations!r}")
-    if not 0 <= damping <= 1 or (damping == 1 and iterations is None):
-        raise InputError(f"damping must be at least 0 and below 1, not {damping}")
-    if not 0 < tol < math.inf:
-        raise InputError(f"tol must be above 0, not {tol}")
+    if not (isinstance(damping, Real) and 0 <= damping <= 1) or (damping == 1 and iterations is None):
+        raise InputError(f"damping must be at least 0 and below 1, not {damping!r}")
+    if iterations is not None and options.get("mode") in ("hybrid", "async"):
+        raise InputError("iterations counts synchronous rounds, so it needs the mode sync or auto")
+    if not (isinstance(tol, Real) and 0 < tol < math.inf):
+        raise InputError(f"tol must be above 0, not {tol!r}")
     restarts = cache(lambda: None if personalize is None else _restarts(graph, personalize))
 
     def compute() -> Answer:
         refuse_negative_weights(graph, "pagerank")
+        _refuse_extreme_weights(graph)
+        is_async = options.get("mode") == "async"
+        limit = None if is_async else _rounds_that_suffice(graph, damping, tol) if iterations is None else iterations
         outcome = run_program(
             graph,
-            PAGERANK if iterations is None else replace(PAGERANK, halt=None),
+            PAGERANK_BY_DELTAS if is_async else PAGERANK if iterations is None else replace(PAGERANK, halt=None),
             parameters={"damping": float(damping), "tol": float(tol)},
             inputs={"teleport": _teleport(restarts(), graph.vertex_count, graph.numbering.first, len(graph.ids))},
-            rounds=_rounds_that_suffice(graph, damping, tol) if iterations is None else iterations,
+            rounds=limit,
+            **engine_options(options),
         )
-        if (
-            graph.weighted
-            and graph.vertex_count
-            and not abs(graph.cluster.reduce(outcome.state["rank"].sum()) - 1) < 1e-6
-        ):
-            raise InputError(f"{graph.source.name}: some weights are too large or too small to sum and divide by")
-        converged = bool(outcome.stats["rounds"]) and not outcome.sums["moved"]
-        return Answer({"rank": Column(outcome.state["rank"])}, outcome.stats | {"converged": converged})
+        ranks, is_sync = outcome.state["rank"], outcome.stats["mode"] == "sync"
+        converged = is_async or (bool(outcome.stats["rounds"]) and not outcome.sums["moved"])
+        return Answer(
+            {"rank": Column(ranks if is_sync else ranks / graph.cluster.reduce(ranks.sum()))},
+            outcome.stats | {"converged": converged},
+        )
 
     def check(plain: PlainGraph, result: Result) -> None:
         _verify(plain, result.values, _teleport(restarts(), len(result), 0, len(result)), damping, tol, iterations)
 
     return run_job("pagerank", graph, compute, check, lambda result: {}, **options)
+
+
+def _refuse_extreme_weights(graph: Graph) -> None:
+    if graph.weighted:
+        sums = graph.shard.out_weights
+        if graph.cluster.reduce(bool(((sums > 1e300) | ((sums < 1e-300) & (sums > 0))).any())):
+            raise InputError(
+                f"{graph.source.name}: a vertex's out-weights must sum to 0, or to between 1e-300 and 1e300"
+            )
 
 
 def _rounds_that_suffice(graph: Graph, damping: float, tol: float) -> int:
@@ -127,9 +174,11 @@ def _restarts(graph: Graph, personalize: Personalization) -> tuple[Array, Array]
     if isinstance(personalize, PathLike):
         ids, column = read_vertex_values(personalize)
         weights = as_numpy(column).astype(np.float64)
+    elif isinstance(personalize, Mapping):
+        ids = list(personalize)
+        weights = np.array([weight if isinstance(weight, Real) else np.nan for weight in personalize.values()], float)
     elif hasattr(personalize, "items"):
-        pairs = list(personalize.items())
-        ids, weights = [one for one, _ in pairs], np.array([weight for _, weight in pairs], np.float64)
+        raise InputError("personalize could mean this series' values or its index: pass .tolist() or .to_dict()")
     else:
         ids = [personalize] if isinstance(personalize, str | Integral) else list(dict.fromkeys(personalize))
         weights = np.ones(len(ids))
@@ -148,8 +197,7 @@ def _verify(
 ) -> None:
     count, src, dst, weight = len(ranks), plain.src, plain.dst, plain.weight
     if weight is None:
-        pairs = np.sort(src.astype(np.int64) * count + dst)
-        src, dst = np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], max(1, count))
+        src, dst = plain.distinct_edges(undirected=False, loops=True)
         weight = np.ones(len(src))
     out_weight = np.bincount(src, weight, count)
     share = np.divide(weight, out_weight[src], out=np.zeros(len(src)), where=weight > 0)

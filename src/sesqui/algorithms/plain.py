@@ -33,6 +33,13 @@ class PlainGraph:
         """Where each id stands, or -1 for a null."""
         return _positions(ids, self.ids)
 
+    def distinct_edges(self, undirected: bool, loops: bool = False) -> tuple[Array, Array]:
+        """Each once, sorted by source and then target."""
+        src, dst, count = self.src.astype(np.int64), self.dst.astype(np.int64), max(1, len(self.ids))
+        pairs = np.sort(np.append(src * count + dst, dst * count + src) if undirected else src * count + dst)
+        src, dst = np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], count)
+        return (src, dst) if loops else (src[src != dst], dst[src != dst])
+
     def require(self, holds: Array, fault: str, vertices: Array | None = None) -> None:
         """`holds` is by vertex, or else beside `vertices`."""
         if not holds.all():

@@ -8,14 +8,17 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from sesqui.algorithms.job import Answer, Options, refuse_negative_weights, run_job
+from sesqui.algorithms.job import Answer, VertexOptions, engine_options, refuse_negative_weights, run_job
 from sesqui.algorithms.paths import parent_column, root_number, summarise_paths, verify_paths
 from sesqui.algorithms.plain import PlainGraph
 from sesqui.graph.graph import Graph
 from sesqui.graph.result import Column, Result
 from sesqui.runtime.errors import InputError
+from sesqui.vertex.combiners import MIN
 from sesqui.vertex.engine import run_program
-from sesqui.vertex.program import MIN, Program
+from sesqui.vertex.program import MODES, Program
+
+_HEAVIEST_WEIGHT = 1e290
 
 
 def _shorten(v: Any, distance: float, run: Any) -> bool:
@@ -35,6 +38,7 @@ SSSP = Program(
     message=np.float64,
     combine=MIN,
     monotone=True,
+    modes=MODES,
     scatter=lambda v, run: v.distance,
     gather=lambda distance, weight, run: distance + weight,
     apply=_shorten,
@@ -50,7 +54,7 @@ SSSP_TREE = replace(
 )
 
 
-def sssp(graph: Graph, root: Any, *, parents: bool = False, **options: Unpack[Options]) -> Result:
+def sssp(graph: Graph, root: Any, *, parents: bool = False, **options: Unpack[VertexOptions]) -> Result:
     """The `distance` of each vertex, infinite where it is not reached. `parents` adds the vertex before it.
 
     >>> import sesqui as sq
@@ -62,9 +66,16 @@ def sssp(graph: Graph, root: Any, *, parents: bool = False, **options: Unpack[Op
         if not graph.weighted:
             raise InputError(f"sssp needs weights, and {graph.source.name} was opened without: pass weight=")
         refuse_negative_weights(graph, "sssp")
+        if graph.shard.heaviest_weight > _HEAVIEST_WEIGHT:
+            raise InputError(
+                f"{graph.source.name}: sssp takes finite weights up to {_HEAVIEST_WEIGHT:g}, whose sums fit"
+            )
         number = root_number(graph, root)
         program, seed = (SSSP_TREE, (0.0, number)) if parents else (SSSP, 0.0)
-        outcome = run_program(graph, program, seeds={number: seed})
+        is_integral = graph.shard.weight_type == np.uint8
+        if not parents and is_integral and graph.shard.heaviest_weight * graph.vertex_count < 2**32 - 1:
+            program = replace(program, message=np.uint32)  # It holds every distance, in half the cache.
+        outcome = run_program(graph, program, seeds={number: seed}, **engine_options(options))
         distance = Column(outcome.state["distance"], unreached=np.inf)
         return Answer({"distance": distance, **parent_column(graph, outcome.state)}, outcome.stats)
 

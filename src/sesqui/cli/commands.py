@@ -11,8 +11,9 @@ import sesqui
 from sesqui.cli import generate
 from sesqui.cli.declaring import command
 from sesqui.cli.graph500 import graph500
-from sesqui.cli.options import Input, Job
+from sesqui.cli.options import Input, Job, VertexJob
 from sesqui.cli.plan import plan
+from sesqui.cli.programs import load_program, named_values
 from sesqui.cli.progress import display
 from sesqui.cli.running import run
 from sesqui.cli.terminal import show_facts
@@ -52,7 +53,7 @@ def _before_any_command(
 
 @command(app)
 def pagerank(
-    job: Job,
+    job: VertexJob,
     damping: Annotated[float, Option(help="The chance of following an edge rather than jumping.")] = 0.85,
     tol: Annotated[float, Option(help="Stop when no rank moves by more than tol x max(rank, 1/n).")] = 1e-6,
     iterations: Annotated[int | None, Option(metavar="N", help="Run exactly N rounds instead.")] = None,
@@ -146,15 +147,60 @@ def clustering(
 
 
 @command(app)
-def bfs(job: Job, root: Root, parents: Parents = False) -> None:
+def bfs(job: VertexJob, root: Root, parents: Parents = False) -> None:
     """Count the hops from a root to each vertex."""
     run(job, sesqui.bfs, "Farthest", root=root, parents=parents)
 
 
 @command(app)
-def sssp(job: Job, root: Root, parents: Parents = False) -> None:
+def sssp(job: VertexJob, root: Root, parents: Parents = False) -> None:
     """Find the weight of the shortest path from a root to each vertex."""
     run(job, sesqui.sssp, "Farthest", needs_weights=True, root=root, parents=parents)
+
+
+@command(app)
+def label_propagation(
+    job: VertexJob,
+    iterations: Annotated[
+        int | None, Option(metavar="N", help="Exactly N rounds in step, as Graphalytics does. Else until it converges.")
+    ] = None,
+) -> None:
+    """Find communities: each vertex takes the label that is most common among its neighbours."""
+    run(job, sesqui.label_propagation, iterations=iterations)
+
+
+@command(app)
+def cores(job: VertexJob) -> None:
+    """Find each vertex's core number in the simple undirected graph."""
+    run(job, sesqui.cores, "Highest cores")
+
+
+@command(app, name="run")
+def run_own_program(
+    program: Annotated[Path, typer.Argument(metavar="PROGRAM.py", help="A file that defines a sesqui.Program.")],
+    job: VertexJob,
+    parameter: Annotated[list[str] | None, Option(metavar="NAME=VALUE", help="Set a parameter; repeatable.")] = None,
+    start: Annotated[Path | None, Option(metavar="FILE", help="A table of id and starting values.")] = None,
+    root: Annotated[list[str] | None, Option(metavar="ID", help="Make v.is_root true here; repeatable.")] = None,
+    seed: Annotated[
+        list[str] | None, Option(metavar="ID=TOTAL", help="A first total for a vertex; repeatable.")
+    ] = None,
+    rounds: Annotated[int | None, Option(metavar="N", help="Stop after N rounds.")] = None,
+    debug: Annotated[bool, Option("--debug", help="Run it uncompiled, so that print and a debugger work.")] = False,
+) -> None:
+    """Run your own vertex program."""
+    run(
+        job,
+        sesqui.run,
+        "Largest values",
+        program=load_program(program),
+        parameters=named_values(parameter, "--parameter"),
+        start=start,
+        roots=root,
+        seeds=named_values(seed, "--seed"),
+        rounds=rounds,
+        debug=debug,
+    )
 
 
 @command(app)

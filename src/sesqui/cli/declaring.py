@@ -18,7 +18,7 @@ from sesqui.runtime.errors import InputError, VerificationError
 from sesqui.runtime.launchers import launched_task
 
 
-def command(app: typer.Typer) -> Callable[[Callable[..., None]], None]:
+def command(app: typer.Typer, name: str | None = None) -> Callable[[Callable[..., None]], None]:
     """Like `app.command()`, but a parameter whose type is a dataclass stands for an option per field."""
 
     def register(function: Callable[..., None]) -> None:
@@ -30,15 +30,15 @@ def command(app: typer.Typer) -> Callable[[Callable[..., None]], None]:
 
         @wraps(function)
         def invoke(**values: Any) -> None:
-            for name, group in groups.items():
-                values[name] = group(**{field: values.pop(field) for field in members[name]})
+            for key, group in groups.items():
+                values[key] = group(**{field: values.pop(field) for field in members[key]})
             _run(lambda: function(**values), next((v for v in values.values() if isinstance(v, Ranks)), None))
 
         invoke.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
         invoke.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
             [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in parameters]
         )
-        app.command()(invoke)
+        app.command(name)(invoke)
 
     return register
 

@@ -118,3 +118,23 @@ class Job(Input):
         False
     )
     stats: Annotated[Path | None, _run(metavar="FILE", readable=False, help="Write what the run did, as JSON.")] = None
+
+    def run_keywords(self) -> dict[str, Any]:
+        """As an algorithm takes them."""
+        return {"threads": self.threads, "verify": self.verify}
+
+
+@dataclass(frozen=True)
+class VertexJob(Job):
+    """A job for the vertex engine."""
+
+    mode: Annotated[str, _run(metavar="NAME", help="auto (the default), sync, hybrid or async.")] = "auto"
+    pull_fraction: Annotated[
+        float | None, _ranks(metavar="F", help="1.5d: the active fraction of sources above which a class pulls.")
+    ] = None
+    pull_ratio: Annotated[
+        float | None, _ranks(metavar="R", help="1.5d: the ratio of open targets to active sources below which it does.")
+    ] = None
+
+    def run_keywords(self) -> dict[str, Any]:
+        return super().run_keywords() | {name: getattr(self, name) for name in ("mode", "pull_fraction", "pull_ratio")}

@@ -31,7 +31,7 @@ def run(
 
     tables = [value for value in options.values() if isinstance(value, Path)]
     check_outputs(job.output, job.stats, [*job.inputs, *filter(None, [job.vertices]), *tables])
-    result = algorithm(job.open(needs_weights), threads=job.threads, verify=job.verify, **options)
+    result = algorithm(job.open(needs_weights), **job.run_keywords(), **options)
 
     if has_table_target(job.output):
         deliver(job.output, result.write)
@@ -43,7 +43,7 @@ def run(
         _show_brief(job, result)
     elif not has_table_target(job.output):
         _show_summary(job, result, top)
-    if result.stats.get("converged") is False and options.get("iterations") is None:
+    if result.stats.get("converged") is False and options.get("iterations") is None and options.get("rounds") is None:
         say(f"Warning: the answer had not converged after {result.stats['rounds']:,} rounds.")
 
 

@@ -148,17 +148,24 @@ def _sort_bin(
         copy_weight(weights, was_at, sorted_weights, position)
 
 
+def _tag_bit(tags: Array | None, edge: Any) -> int:
+    if tags is None:
+        return 1
+    return 1 << int(tags[edge])
+
+
 @kernel
-def _drop_repeats(neighbours: Array, degrees: Array) -> int:
-    """Close up the rows of a bin, lower their degrees, and return how many edges are left."""
+def drop_repeats(neighbours: Array, degrees: Array, tags: Array | None) -> int:
+    """Close up sorted rows, lower their degrees, and return how many edges are left. Edges with other tags differ."""
     kept = start = 0
     for row in range(len(degrees)):
-        first, previous = kept, -1
+        first, previous, tags_seen = kept, -1, 0
         for at in span(start, start + degrees[row]):
-            neighbour = neighbours[at]
+            neighbour, tag = neighbours[at], _tag_bit(tags, at)
             neighbours[np.uint64(kept)] = neighbour
-            kept += neighbour != previous
-            previous = neighbour
+            tags_seen = tags_seen if neighbour == previous else 0
+            kept += not tags_seen & tag
+            previous, tags_seen = neighbour, tags_seen | tag
         start += degrees[row]
         degrees[row] = kept - first
     return kept
@@ -175,7 +182,7 @@ def build_adjacency(
     makers: Sequence[Callable[[], Sequence[Chunk]]],
     degrees: Array,
     weight_type: np.dtype[Any] | None,
-    drop_repeats: bool,
+    merges_repeats: bool,
 ) -> Adjacency:
     """Sort edges into rows by their `src`. `degrees` must count them exactly.
 
@@ -214,7 +221,7 @@ def build_adjacency(
         counts = np.zeros(places << digit_bits, np.uint32)
         _sort_bin(rows[0], dealt, in_bin, row_cursors, keys, spare, counts, digit_bits)
         progress.done += stop - start
-        return _drop_repeats(dealt.neighbours, degrees[slice(*rows)]) if drop_repeats else int(stop - start)
+        return drop_repeats(dealt.neighbours, degrees[slice(*rows)], None) if merges_repeats else int(stop - start)
 
     with activity("Sorting edges", 2 * len(neighbours)) as progress:
         run_tasks(deal, makers)
@@ -234,7 +241,4 @@ def turned(chunk: Chunk) -> Chunk:
 
 def turned_without_loops(chunk: Chunk) -> Chunk:
     """The other direction of undirected edges: a loop has only one."""
-    keep = chunk.src != chunk.dst
-    if keep.all():
-        return turned(chunk)
-    return Chunk(chunk.dst[keep], chunk.src[keep], None if chunk.weight is None else chunk.weight[keep])
+    return turned(chunk).where(chunk.src != chunk.dst)

@@ -10,11 +10,12 @@ from sesqui.graph.edge_list import Chunk, count_ends, count_loops
 from sesqui.graph.tiles import Tiles, build_tiles
 from sesqui.runtime.arrays import Array
 from sesqui.runtime.bitmaps import bitmap_of
-from sesqui.runtime.bulk import take
 from sesqui.runtime.jit import kernel
-from sesqui.runtime.primitives import span
+from sesqui.runtime.primitives import ahead, span
 from sesqui.runtime.progress import Stopwatch
 from sesqui.runtime.threads import run_ranges
+
+FIRST_SOURCES = 3
 
 
 class EdgeBlock:
@@ -45,13 +46,12 @@ class EdgeBlock:
 
     @cached_property
     def first_sources(self) -> Array:
-        """Each target's lowest source, or else itself. In degree order it is a hub, and most pulls look no further."""
-        offsets, neighbours = self.by_target.offsets, self.by_target.neighbours
+        """Row k has each target's k-th lowest source, or its last, or else itself. Most pulls look no further."""
+        rows = self.by_target
         with self._stopwatch.phase("build"):
-            is_target = offsets[1:] > offsets[:-1]
-            source = np.arange(len(is_target), dtype=np.uint32)
-            source[is_target] = take(neighbours, offsets[:-1][is_target])
-            return source
+            firsts = np.empty((FIRST_SOURCES, rows.rows), np.uint32)
+            run_ranges(_first_of_rows, rows.rows, rows.offsets, rows.neighbours, firsts)
+            return firsts
 
     @cached_property
     def out_degrees(self) -> Array:
@@ -130,7 +130,15 @@ class EdgeBlock:
     def _rebuilt(self, change: Callable[[Chunk], list[Chunk]], degrees: Array) -> Adjacency:
         makers = [partial(lambda make: change(make()), make) for make in self.by_source.chunk_makers()]
         weights = self.by_source.weights
-        return build_adjacency(makers, degrees, None if weights is None else weights.dtype, drop_repeats=False)
+        return build_adjacency(makers, degrees, None if weights is None else weights.dtype, merges_repeats=False)
+
+
+@kernel
+def _first_of_rows(start: int, stop: int, offsets: Array, neighbours: Array, firsts: Array) -> None:
+    for row in range(start, stop):
+        for place in range(FIRST_SOURCES):
+            is_empty = offsets[row] == offsets[row + 1]
+            firsts[place, row] = row if is_empty else neighbours[ahead(offsets[row], place, offsets[row + 1])]
 
 
 @kernel

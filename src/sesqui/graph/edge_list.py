@@ -17,6 +17,8 @@ from sesqui.runtime.jit import kernel
 from sesqui.runtime.primitives import span
 from sesqui.runtime.threads import run_tasks, thread_count
 
+_SLAB_BYTES = 33 << 20  # glibc may keep freed blocks of up to 32 MiB.
+
 
 class Chunk(NamedTuple):
     """Some edges, whose ends are uint32."""
@@ -24,6 +26,11 @@ class Chunk(NamedTuple):
     src: Array
     dst: Array
     weight: Array | None
+
+    def where(self, is_kept: Array) -> "Chunk":
+        if is_kept.all():
+            return self
+        return Chunk(self.src[is_kept], self.dst[is_kept], None if self.weight is None else self.weight[is_kept])
 
 
 @dataclass
@@ -68,7 +75,9 @@ def narrowed(chunk: Chunk) -> Chunk:
     weight = chunk.weight
     with np.errstate(invalid="ignore", over="ignore"):
         for narrow in (np.uint8, np.float32) if weight.min() >= 0 else (np.float32,):
-            if np.array_equal((held := weight.astype(narrow)).astype(weight.dtype), weight):
+            held = weight.astype(narrow)
+            # Integers are compared as float64, which is exact only so far.
+            if np.array_equal(held, weight) and (weight.dtype.kind == "f" or np.abs(held).max() < 2**53):
                 return chunk._replace(weight=held)
     return chunk._replace(weight=weight.astype(f"{weight.dtype.kind}8"))
 
@@ -102,3 +111,26 @@ def count_ends(columns: Sequence[Any], size: int) -> Array:
 
 def count_loops(chunks: Iterable[Chunk], size: int) -> Array:
     return count_ends([chunk.src[chunk.src == chunk.dst] for chunk in chunks], size)
+
+
+class Slabs:
+    """Room for many chunks in a few large blocks, which go back to the system when they are freed."""
+
+    def __init__(self) -> None:
+        self._room, self._kept = np.empty(0, np.uint8), 0
+
+    def keep(self, chunk: Chunk) -> Chunk:
+        return Chunk(
+            self._keep(chunk.src), self._keep(chunk.dst), None if chunk.weight is None else self._keep(chunk.weight)
+        )
+
+    def _keep(self, column: Array) -> Array:
+        self._kept += column.nbytes
+        if self._kept < _SLAB_BYTES // 16:
+            return column
+        size = column.nbytes + -column.nbytes % 8
+        if size > len(self._room):
+            self._room = np.empty(max(size, _SLAB_BYTES), np.uint8)
+        kept, self._room = self._room[: column.nbytes].view(column.dtype), self._room[size:]
+        kept[:] = column
+        return kept

@@ -9,11 +9,12 @@ from typing import Any, Self
 import numpy as np
 import pyarrow as pa
 
-from sesqui.graph.edge_list import Chunk, EdgeList, coded_chunks, narrowed
+from sesqui.graph.edge_list import Chunk, EdgeList, Slabs, coded_chunks, narrowed
 from sesqui.graph.ids import IdCoder
 from sesqui.graph.layout import build_shard
 from sesqui.graph.numbering import MetIds, Numbering, number_ids
-from sesqui.graph.shard import Shard
+from sesqui.graph.shard import Along, Shard
+from sesqui.graph.views import Form, build_view, edges_of_whole
 from sesqui.io.memory import id_array
 from sesqui.io.source import EdgeSource, Share
 from sesqui.partition.policies import Arrangement
@@ -52,6 +53,7 @@ class Graph:
         self._edge_count = 0
         self._edge_list: EdgeList | None = None
         self._shard: Shard | None = None
+        self._views: dict[tuple[Form, Along, Arrangement], Shard] = {}
 
     def __repr__(self) -> str:
         size = (
@@ -88,7 +90,7 @@ class Graph:
         """What was understood of the source, and the graph's size and degrees."""
         with self.in_use():
             shard, total = self.shard, self.cluster.reduce
-            loops, entries = total(int(shard.edges.loops().sum())), total(len(shard.edges))
+            loops, entries = shard.loop_count, total(len(shard.edges))
             degrees = {"out-degree": shard.out_degrees, "in-degree": shard.in_degrees}
             return {
                 "source": self.source.name,
@@ -140,26 +142,30 @@ class Graph:
             self.cluster.poll()
             count += len(chunk.src)
             yield chunk
-        self._edge_count = self.cluster.reduce(count)
+        count = self.cluster.reduce(count)
+        self._refuse_change(count == self._edge_count)
+        self._edge_count = count
 
     def adopt_ids(self, coder: IdCoder) -> MetIds:
         """Number the ids that a pass met, and take them as the graph's."""
         met = number_ids(self.cluster, coder)
-        if self._shard is None:
-            self._numbering = met.numbering
-        elif not self.cluster.reduce(met.numbering.ids.equals(self.ids), "min"):
-            raise InputError(f"{self.source.name} has changed since it was first read")
+        self._refuse_change(self._numbering is None or met.numbering.ids.equals(self._numbering.ids))
+        self._numbering = met.numbering
         return met
+
+    def _refuse_change(self, is_same: bool) -> None:
+        if self._numbering is not None and not is_same:
+            raise InputError(f"{self.source.name} has changed since it was first read; open it again")
 
     def edge_list(self) -> EdgeList:
         """The edges as read. Once a shard is built they are dropped, and this would read them again."""
         with self.in_use(), self.stopwatch.phase("read"):
             if self._edge_list is None:
-                coder, chunks = IdCoder(self.source), []
+                coder, chunks, slabs = IdCoder(self.source), [], Slabs()
                 given: set[np.dtype[Any]] = set()
                 for chunk in self.stream(coder):
                     given |= set() if chunk.weight is None else {chunk.weight.dtype}
-                    chunks.append(narrowed(chunk))
+                    chunks.append(slabs.keep(narrowed(chunk)))
                 held = {chunk.weight.dtype for chunk in chunks if chunk.weight is not None}
                 self.weight_type, held_type = map(self._weight_type, (given, held))
                 if held_type == np.float64 and self.weight_type is not None and self.weight_type.kind in "iu":
@@ -192,6 +198,28 @@ class Graph:
                 if self.cluster.size == 1:
                     self._edge_list = None
         return self._shard
+
+    def view(self, form: Form, gathering: Along | None = None) -> Shard:
+        """The shard of this form. For `gathering`, all edges along that direction lie at their targets' owners."""
+        along = gathering if gathering and self.directed else "out"
+        arrangement = (
+            replace(self.arrangement, placement="1d") if gathering and self.cluster.size > 1 else self.arrangement
+        )
+        form = "simple" if form == "simple undirected" and not self.directed else form
+        if along == "out" and arrangement == self.arrangement:
+            is_simple = form == "simple" and not self.weighted and self.is_built and not self.shard.loop_count
+            if form == "as given" or is_simple:
+                return self.shard
+        if (form, along, arrangement) not in self._views:
+            with self.in_use(), self.stopwatch.phase("build"):
+                view = build_view(self._edges_for_view(), self.directed, form, along, arrangement, self.stopwatch)
+                self._views[form, along, arrangement] = view
+        return self._views[form, along, arrangement]
+
+    def _edges_for_view(self) -> EdgeList:
+        if self.cluster.size == 1 and self._shard is not None:
+            return edges_of_whole(self._shard, self.numbering, self.weight_type)
+        return self.edge_list()
 
     def numbers_of(self, ids: Sequence[Any] | pa.Array, role: str) -> Array:
         """The numbers of ids that a user named. `role` says what for, should one be missing."""

@@ -15,6 +15,8 @@ from sesqui.runtime.bulk import inverse, take
 from sesqui.runtime.progress import Stopwatch
 
 Along = Literal["out", "in", "both"]
+_HUB_DEGREE = 128
+_FEW_COPIES = 1.2
 
 
 class Masters:
@@ -97,6 +99,10 @@ class Shard:
     def size(self) -> int:
         return self.mirrors.stop
 
+    @property
+    def weight_type(self) -> np.dtype[Any] | None:
+        return None if self.edges.by_source.weights is None else self.edges.by_source.weights.dtype
+
     # What follows is collective.
 
     def flow(self, along: Along = "out") -> Flow:
@@ -107,7 +113,7 @@ class Shard:
         return self._flows[along]
 
     def build_layouts(self) -> None:
-        _ = self.flow(), self.edges.tiles, self.out_weights, self.negative_edge
+        _ = self.flow(), self.edges.tiles, self.out_shares, self.negative_edge, self.heaviest_weight
         pulled = [self.edges, *(block.edges for block in self.blocks)]
         for edges in pulled + ([self.second_copies.edges] if self.second_copies else []):
             _ = edges.first_sources, edges.sources, edges.targets
@@ -139,6 +145,13 @@ class Shard:
     def out_weights(self) -> Array:
         return self._summed(self.flow().sources, self.edges.out_weights())
 
+    @cached_property
+    def out_shares(self) -> Array:
+        """One over the out-weight, or 0 where that is 0. Dividing in every round would cost more than the rest."""
+        weights = self.out_weights
+        with self.stopwatch.phase("build"), np.errstate(over="ignore"):
+            return np.asarray(np.divide(1, weights, out=np.zeros(len(weights)), where=weights != 0))
+
     def _summed(self, fanout: Fanout, by_index: Array) -> Array:
         with self.stopwatch.phase("build"):
             return fanout.summed(by_index)[: self.masters.count]
@@ -152,6 +165,26 @@ class Shard:
         numbers = self.mirrors.with_masters_values(self.masters.numbers)
         own = lightest and (lightest[0], int(numbers[lightest[1]]), int(numbers[lightest[2]]))
         return min(filter(None, cluster.all_gather(own)))
+
+    @cached_property
+    def heaviest_weight(self) -> float:
+        """Of the finite ones; 0 if there are none."""
+        weights = self.edges.by_source.weights
+        heaviest = 0.0 if weights is None else float(weights.max(initial=0))
+        if weights is not None and heaviest == np.inf:
+            heaviest = float(weights.max(initial=0, where=weights < np.inf))
+        return float(self.mirrors.cluster.reduce(heaviest, "max"))
+
+    @cached_property
+    def loop_count(self) -> int:
+        with self.stopwatch.phase("build"):
+            return int(self.mirrors.cluster.reduce(int(self.edges.loops().sum())))
+
+    @cached_property
+    def is_wide(self) -> bool:
+        """Whether it is like a mesh, whose searches take many small rounds: few mirrors, and no hubs."""
+        has_hubs = self.mirrors.cluster.reduce(int(self.edges.out_degrees.max(initial=0)), "max") > _HUB_DEGREE
+        return bool(self.stats["replication"] < _FEW_COPIES and not has_hubs)
 
     @cached_property
     def stats(self) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sesqui.graph.adjacency import copy_weight
-from sesqui.graph.edge_list import Chunk
+from sesqui.graph.edge_list import Chunk, Slabs
 from sesqui.graph.id_table import KeyTable
 from sesqui.partition.placement import MOST_CLASSES, TARGET, Placement
 from sesqui.runtime.arrays import Array, starts_of
@@ -103,7 +103,7 @@ class Shipment:
 
     def ship(self, chunks: list[Chunk], rules: Rules) -> list[Chunk]:
         """Empties `chunks` as it goes, so that edges read and edges held never both fill the memory."""
-        cluster = self._cluster
+        cluster, slabs = self._cluster, Slabs()
         held: list[Chunk] = []
         pieces = _pieces(chunks)
         with activity("Placing edges", sum(len(chunk.src) for chunk in chunks)) as progress:
@@ -115,7 +115,7 @@ class Shipment:
                 src, dst = (self._exchange(routed, end, self._slot_type, np.uint64) for end in range(2))
                 weight = None if self._weight_type is None else self._exchange(routed, 2, self._weight_type)
                 if len(src):
-                    held.append(Chunk(self.slots.encode(src), self.slots.encode(dst), weight))
+                    held.append(slabs.keep(Chunk(self.slots.encode(src), self.slots.encode(dst), weight)))
                 progress.done += sum(len(piece.src) for piece in taken)
 
     def _route(self, piece: Chunk, rules: Rules) -> list[tuple[Chunk, Array]]:

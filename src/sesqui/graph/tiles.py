@@ -19,8 +19,8 @@ from sesqui.runtime.threads import run_tasks, thread_count
 WINDOW_BITS = 16
 WINDOW = 1 << WINDOW_BITS
 _GROUP_BITS = 6  # A band starts at a multiple of 64 targets, so it has its words of a bitmap to itself.
-_BANDS_PER_THREAD = 8
-_LEAST_EDGES_PER_BAND = 1 << 16
+_BANDS_PER_THREAD = 6
+_LEAST_EDGES_PER_BAND = 1 << 19
 _EDGES_PER_TASK = 1 << 20
 
 

@@ -86,10 +86,10 @@ def open_vertices(source: PathName, header: bool | None = None) -> Parts:
     return Parts(source, Expectation(1, names_vertices, advice, header_if_unsure=header), vertex_column)
 
 
-def read_vertex_values(path: PathName) -> tuple[pa.Array, pa.Array]:
+def read_vertex_values(path: PathName, columns: Columns | None = None) -> tuple[pa.Array, pa.Array]:
     """A table of ids and numbers, whole. Its ids are typed as in a batch of edges."""
-    expected = Expectation(2, names_vertices, "put the header `id,weight` above the rows")
-    parts = Parts(path, expected, vertex_and_weight_columns)
+    expected = Expectation(2, names_vertices, "put the header `id,weight` above the rows", True if columns else None)
+    parts = Parts(path, expected, (lambda _: columns) if columns else vertex_and_weight_columns)
     batches = list(parts.read(Share()))
     if not batches:
         raise InputError(f"{parts.name} has no rows")

@@ -67,6 +67,10 @@ class Cluster:
         """Combine a number, or a small array item by item, over all ranks."""
         return values
 
+    def start_sum(self, values: Array) -> Iterator[Array | None]:
+        """A sum over all ranks that nobody waits for: None while it is under way. No rank may fail meanwhile."""
+        yield values
+
     def exchange(self, outgoing: Sequence[Array]) -> list[Array]:
         """Send `outgoing[r]` to rank r, and return what each rank sent here. All have one dtype, and any size."""
         return list(outgoing)

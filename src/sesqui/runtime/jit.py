@@ -13,6 +13,7 @@ import pickle
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from enum import EnumType
 from functools import cache, lru_cache, update_wrapper
 from pathlib import Path
 from types import CellType, CodeType, FunctionType, ModuleType
@@ -67,7 +68,7 @@ class Kernel(Generic[P, R]):
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         if self._compiled is None:
             with compile_clock.running():
-                self._compiled = self._compiled or _Linker(self._bindings).entry_point(self.function)
+                self._compiled = self._compiled or _Linker(self._bindings, _dispatchers).entry_point(self.function)
         return self._compiled(*args, **kwargs)
 
 
@@ -75,16 +76,28 @@ def kernel(function: Callable[P, R]) -> Kernel[P, R]:
     return Kernel(function)
 
 
+def compile_only(function: Callable[..., Any], bindings: Mapping[str, Any], arguments: tuple[Any, ...]) -> None:
+    """Raise what compiling for such arguments raises. Nothing is reused, so the error has today's line numbers."""
+    import numba
+
+    _Linker(bindings).callee(function).compile(tuple(map(numba.typeof, arguments)))
+
+
 def digest(value: Any) -> str:
     """Changes whenever `value` does, or any function or constant that it reaches."""
     return _Linker({}).digest(value)
 
 
-def names_reached(functions: tuple[Callable[..., Any], ...]) -> set[str]:
-    """Every global and attribute name in the functions, and in those that they call."""
+def code_reached(functions: tuple[Callable[..., Any], ...]) -> list[CodeType]:
+    """That of the functions, and of those that they call."""
     linker = _Linker({})
     linker.digest(functions)
-    return {name for reached in linker.digests for name in _names(reached.__code__)}
+    return [reached.__code__ for reached in linker.digests]
+
+
+def names_reached(functions: tuple[Callable[..., Any], ...]) -> set[str]:
+    """Every global and attribute name in that code."""
+    return {name for code in code_reached(functions) for name in _names(code)}
 
 
 def _names(code: CodeType) -> Iterator[str]:
@@ -114,39 +127,57 @@ _dispatchers: dict[tuple[str, bool], Any] = {}
 class _Linker:
     """Follows a function's globals and closure, to digest them or to compile them."""
 
-    def __init__(self, bindings: Mapping[str, Any]) -> None:
+    def __init__(self, bindings: Mapping[str, Any], dispatchers: dict[tuple[str, bool], Any] | None = None) -> None:
         self._bindings = bindings
+        self._dispatchers = {} if dispatchers is None else dispatchers
         self.digests: dict[FunctionType, str] = {}
 
     def _resolved(self, value: Any) -> Any:
         if isinstance(value, _LateBound):
             value = self._bindings[value.name]
-        return value.function if isinstance(value, Kernel) else value
+        # A helper that Numba has compiled already would keep the constants that it saw then.
+        return value.function if isinstance(value, Kernel) else getattr(value, "py_func", value)
 
     def _members(self, namespace: Mapping[str, Any], names: Iterable[str]) -> dict[str, Any]:
         return {name: self._resolved(namespace[name]) for name in names if name in namespace}
+
+    def _attributes(self, module: ModuleType, user: CodeType) -> dict[str, Any]:
+        return {name: self._resolved(getattr(module, name)) for name in _names(user) if hasattr(module, name)}
 
     def digest(self, value: Any) -> str:
         return hashlib.blake2b(self._describe(value, None).encode(), digest_size=12).hexdigest()
 
     def _describe(self, value: Any, user: CodeType | None, modules: tuple[ModuleType, ...] = ()) -> str:
-        value = self._resolved(getattr(value, "py_func", value))
+        value = self._resolved(value)
         if isinstance(value, ModuleType):
             if not _is_ours_to_compile(value) or user is None or value in modules:
                 return value.__name__
-            members = self._members(vars(value), _names(user)).items()
+            members = self._attributes(value, user).items()
             return str([(name, self._describe(member, user, (*modules, value))) for name, member in members])
         if _is_ours_to_compile(value):
             return self._describe_function(value)
         if isinstance(value, CodeType):
-            return str((value.co_code, value.co_names, value.co_argcount, self._describe(value.co_consts, user)))
+            return str(
+                (
+                    value.co_code,
+                    value.co_names,
+                    value.co_varnames,
+                    value.co_argcount,
+                    self._describe(value.co_consts, user),
+                )
+            )
         if type(value) is tuple:
             return str([self._describe(item, user) for item in value])
+        if isinstance(value, EnumType):
+            return repr(value.__members__)
         if isinstance(value, frozenset):
             return str(sorted(map(repr, value)))
         if value is None or isinstance(value, int | float | str | Primitive):
             return repr(value)
-        return hashlib.blake2b(pickle.dumps(value)).hexdigest()
+        try:
+            return hashlib.blake2b(pickle.dumps(value)).hexdigest()
+        except (pickle.PicklingError, TypeError, AttributeError):
+            return repr(value)  # Numba will refuse it, and say where it is used.
 
     def _describe_function(self, function: FunctionType) -> str:
         if function not in self.digests:
@@ -161,6 +192,9 @@ class _Linker:
     def entry_point(self, function: FunctionType) -> Any:
         return self._dispatcher(function, is_entry=True)
 
+    def callee(self, function: Any) -> Any:
+        return self._dispatcher(function, is_entry=False)
+
     def _compiled(self, value: Any, user: CodeType) -> Any:
         value = self._resolved(value)
         if isinstance(value, Primitive):
@@ -172,29 +206,29 @@ class _Linker:
             return value
         if isinstance(value, ModuleType):
             stand_in = ModuleType(value.__name__)
-            for name, member in self._members(vars(value), _names(user)).items():
+            for name, member in self._attributes(value, user).items():
                 setattr(stand_in, name, member if member is value else self._compiled(member, user))
             return stand_in
-        return self._dispatcher(value, is_entry=False)
+        return self.callee(value)
 
     def _dispatcher(self, function: FunctionType, is_entry: bool) -> Any:
         import numba
 
         key = (self.digest((function, _runtime_source())), is_entry)
-        if key in _dispatchers:
-            return _dispatchers[key]
+        if key in self._dispatchers:
+            return self._dispatchers[key]
         code = function.__code__
         cells = tuple(CellType(self._compiled(cell.cell_contents, code)) for cell in function.__closure__ or ())
-        namespace = {"__name__": function.__module__, "__builtins__": function.__globals__["__builtins__"]}
+        namespace = {"__name__": __name__, "__builtins__": function.__globals__["__builtins__"]}
         clone = FunctionType(code, namespace, function.__name__, function.__defaults__, cells)
         clone.__qualname__ = f"{function.__name__.strip('<>')}_{key[0]}"
         if is_entry:
-            _dispatchers[key] = _cached_on_disk(numba.njit(clone, **_FLAGS))
+            self._dispatchers[key] = _cached_on_disk(numba.njit(clone, **_FLAGS))
         else:
-            _dispatchers[key] = numba.njit(clone, forceinline=True, no_cpython_wrapper=True, **_FLAGS)
+            self._dispatchers[key] = numba.njit(clone, forceinline=True, no_cpython_wrapper=True, **_FLAGS)
         for name, member in self._members(function.__globals__, _global_names(code)).items():
             namespace[name] = self._compiled(member, code)
-        return _dispatchers[key]
+        return self._dispatchers[key]
 
 
 @cache

@@ -173,6 +173,12 @@ class MpiCluster(Cluster):
         _complete(self._comm.Iallreduce(MPI.IN_PLACE, reduced, _OPERATIONS[how]))
         return reduced if np.ndim(values) else reduced.item()
 
+    def start_sum(self, values: Array) -> Iterator[Array | None]:
+        request = self._comm.Iallreduce(MPI.IN_PLACE, values)
+        while not request.Test():
+            yield None
+        yield values
+
     def exchange(self, outgoing: Sequence[Array]) -> list[Array]:
         outgoing = [np.ascontiguousarray(part) for part in outgoing]
         sizes = np.array([len(part) for part in outgoing], np.int64)

@@ -41,6 +41,8 @@ class _CompileClock:
     def __init__(self) -> None:
         self.seconds = 0.0
         self.compiled = 0
+        self.has_failed = False
+        """Whether the last attempt did."""
         self._one_at_a_time = threading.RLock()
 
     @contextmanager
@@ -48,7 +50,9 @@ class _CompileClock:
         with self._one_at_a_time:
             began, before = time.perf_counter(), self.seconds
             try:
+                self.has_failed = True
                 yield
+                self.has_failed = False
             finally:
                 self.seconds = before + time.perf_counter() - began
 

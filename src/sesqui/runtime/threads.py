@@ -11,6 +11,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar
 from itertools import pairwise
+from numbers import Integral
 from typing import Any, TypeVar
 
 from sesqui.runtime.errors import InputError
@@ -51,8 +52,8 @@ def thread_count() -> int:
 @contextmanager
 def use_threads(count: int | None) -> Iterator[None]:
     """Run the block on `count` threads; None keeps the present number."""
-    if count is not None and not 1 <= count <= MOST_THREADS:
-        raise InputError(f"threads must be from 1 to {MOST_THREADS}, not {count}")
+    if count is not None and not (isinstance(count, Integral) and 1 <= count <= MOST_THREADS):
+        raise InputError(f"threads must be from 1 to {MOST_THREADS}, not {count!r}")
     token = _chosen.set(count or thread_count())
     try:
         yield
@@ -144,8 +145,8 @@ def map_ahead(task: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
 def pauses() -> Iterator[None]:
     """For a polling loop: gives the core away between turns, and sleeps once the wait has grown long."""
     for _ in range(_POLLS_BEFORE_SLEEPING):
-        yield
         os.sched_yield()
-    while True:
         yield
+    while True:
         time.sleep(50e-6)
+        yield

@@ -132,7 +132,7 @@ def roots_by_sampling(edges: EdgeBlock) -> Array:
     parent = np.empty(size, np.uint32)
     giant = _NO_GIANT
     if edges.has_by_target:
-        run_ranges(_hook_to_first, size, edges.first_sources, parent)
+        run_ranges(_hook_to_first, size, edges.first_sources[0], parent)
         giant = _giant(edges, parent)
         if giant == _NO_GIANT and len(edges) > 8 * size:
             flatten(parent)

@@ -18,7 +18,7 @@ BUCKETS = 64
 _AHEAD = 16
 _BUCKET_SHIFT = 51  # A float's exponent and one more bit: two buckets per doubling.
 _EDGES_PER_WAITING_VERTEX = 4
-_SHARE_OF_WAITING_EDGES = 2
+_SHARE_OF_WAITING_EDGES = 0.5
 LOWEST, HIGHEST = 0, 1
 
 
@@ -76,7 +76,7 @@ def bucket_scale(waiting: Waiting, lanes: Lanes) -> tuple[float, int, int]:
         highest = max(highest, waiting.extremes[lane, HIGHEST])
     budget = min(
         counter_sum(lanes, WAITING) * _EDGES_PER_WAITING_VERTEX,
-        counter_sum(lanes, WAITING_EDGES) // _SHARE_OF_WAITING_EDGES,
+        int(counter_sum(lanes, WAITING_EDGES) * _SHARE_OF_WAITING_EDGES),
     )
     return lowest, _step(highest - lowest) - (BUCKETS - 1), budget
 

@@ -6,7 +6,8 @@ from typing import Any
 from sesqui.runtime.jit import digest, names_reached
 from sesqui.runtime.primitives import row_view
 from sesqui.vertex import conversions, dense, sparse
-from sesqui.vertex.program import ANY, MIN, Program
+from sesqui.vertex.combiners import ANY, MIN
+from sesqui.vertex.program import Program
 
 
 def _pass_on(message: Any, weight: float, run: Any) -> Any:
@@ -17,8 +18,8 @@ def _never(v: Any, run: Any) -> bool:
     return False
 
 
-def _as_apply(init: Callable[[Any, Any], Any]) -> Callable[[Any, Any, Any], Any]:
-    return lambda v, total, run: init(v, run)
+def _as_apply(init: Callable[[Any, Any], Any], activates_all: bool) -> Callable[[Any, Any, Any], Any]:
+    return lambda v, total, run: bool(init(v, run)) or activates_all
 
 
 def _vertex_functions(program: Program) -> dict[str, Callable[..., Any]]:
@@ -36,30 +37,9 @@ def names_used(program: Program) -> set[str]:
     return names_reached(tuple(_vertex_functions(program).values()))
 
 
-class Kernels:
-    """Each is compiled, or loaded from disk, only if a run calls it."""
-
-    def __init__(self, bindings: dict[str, Any]) -> None:
-        self.run_rounds = sparse.run_rounds.bind(bindings)
-        self.list_frontier = conversions.list_frontier.bind(bindings)
-        self.receive = conversions.receive.bind(bindings)
-        self.add_partial_totals = conversions.add_partial_totals.bind(bindings)
-        self.pull = dense.pull.bind(bindings)
-        self.sweep_active = dense.sweep_active.bind(bindings)
-        self.sweep_all = dense.sweep_all.bind(bindings)
-        self.apply_all = dense.apply_all.bind(bindings)
-        self.apply_touched = dense.apply_touched.bind(bindings)
-        starting = bindings | {"apply": _as_apply(bindings["init"])}
-        self.init_all = dense.apply_all.bind(starting)
-        self.init_touched = dense.apply_touched.bind(starting)
-
-
-_by_digest: dict[str, Kernels] = {}
-
-
-def kernels_of(program: Program, fields: tuple[str, ...], screened: bool) -> Kernels:
+def bindings_of(program: Program, fields: tuple[str, ...], screened: bool) -> dict[str, Any]:
     """`fields` names the columns that a vertex has, the state first."""
-    bindings = {
+    return {
         **_vertex_functions(program),
         "vertex_at": row_view(fields, len(program.state)),
         "gather": program.gather or _pass_on,
@@ -69,7 +49,36 @@ def kernels_of(program: Program, fields: tuple[str, ...], screened: bool) -> Ker
         "preference": (1 if program.combine is MIN else -1) if screened else 0,
         "prioritised": program.priority is not None,
         "settles": program.settled is not None,
+        "sees_neighbourhoods": program.sees_neighbourhoods,
     }
+
+
+class Kernels:
+    """Each is compiled, or loaded from disk, only if a run calls it."""
+
+    def __init__(self, bindings: dict[str, Any]) -> None:
+        self.run_rounds = sparse.run_rounds.bind(bindings)
+        self.list_frontier = conversions.list_frontier.bind(bindings)
+        self.receive = conversions.receive.bind(bindings)
+        self.add_partial_totals = conversions.add_partial_totals.bind(bindings)
+        self.pull = dense.pull.bind(bindings)
+        self.push_any = dense.push_any.bind(bindings)
+        self.pull_all = dense.pull_all.bind(bindings)
+        self.pull_and_apply = dense.pull_and_apply.bind(bindings)
+        self.sweep_active = dense.sweep_active.bind(bindings)
+        self.sweep_all = dense.sweep_all.bind(bindings)
+        self.apply_all = dense.apply_all.bind(bindings)
+        self.apply_touched = dense.apply_touched.bind(bindings)
+        starting = bindings | {"apply": _as_apply(bindings["init"], bindings["sees_neighbourhoods"])}
+        self.init_all = dense.apply_all.bind(starting)
+        self.init_touched = dense.apply_touched.bind(starting)
+
+
+_by_digest: dict[str, Kernels] = {}
+
+
+def kernels_of(program: Program, fields: tuple[str, ...], screened: bool) -> Kernels:
+    bindings = bindings_of(program, fields, screened)
     key = digest(tuple(bindings.items()))
     if key not in _by_digest:
         _by_digest[key] = Kernels(bindings)

@@ -12,6 +12,7 @@ _SWEPT_EDGE = 1 / 4
 _PULLED_EDGE = 1 / 2
 _PULLING_VERTEX = 1.0
 _PULLED_WORD = 1.0
+_MARKED_EDGE = 0.6  # A push that only marks its target, as it may where any contribution will do.
 
 
 @dataclass
@@ -24,6 +25,7 @@ class Prospect:
     open_edges: int
     """An estimate of the edges into vertices that are not settled."""
     any_will_do: bool
+    has_locality: bool
 
     def _pull_overhead(self) -> float:
         return self.open_vertices * _PULLING_VERTEX + self.vertices / 64 * _PULLED_WORD
@@ -37,6 +39,9 @@ class Prospect:
         overhead, scan = self._pull_overhead(), self.open_edges * _PULLED_EDGE
         if not self.any_will_do:
             return int(min(overhead + scan, self.edges * _SWEPT_EDGE))
+        overhead, scan = overhead / _MARKED_EDGE, scan / _MARKED_EDGE
+        if self.has_locality:  # Most open vertices are then far from the frontier, and read all their edges in vain.
+            return int(overhead + scan)
         # With f of the open edges active, a vertex finds one in open_edges / f tries. Solve push = pull for f.
         with_early_exit = overhead / 2 + sqrt(overhead**2 / 4 + self.open_vertices * scan)
         return int(min(overhead + scan, with_early_exit))

@@ -6,20 +6,25 @@ from dataclasses import dataclass
 from typing import Any
 
 from sesqui.graph.graph import Graph
+from sesqui.graph.shard import Along, Shard
 from sesqui.runtime.arrays import Array
-from sesqui.runtime.errors import InputError
-from sesqui.runtime.progress import activity
+from sesqui.runtime.errors import InputError, ProgramError
+from sesqui.runtime.progress import Activity, activity
+from sesqui.vertex.diagnosis import explaining_mistakes
 from sesqui.vertex.direction import Thresholds
 from sesqui.vertex.execution import Execution
+from sesqui.vertex.interpreter import Interpreter
+from sesqui.vertex.modes import choose_mode
 from sesqui.vertex.program import Program
 from sesqui.vertex.supersteps import Supersteps
 from sesqui.vertex.sweeps import Sweeps
+from sesqui.vertex.unsynchronised import Unsynchronised
 
 
 @dataclass(frozen=True)
 class Outcome:
     state: dict[str, Array]
-    """Each field, in id order."""
+    """The program's outputs, in id order."""
     sums: dict[str, float]
     """Those of the last round."""
     stats: dict[str, Any]
@@ -33,7 +38,9 @@ def run_program(
     inputs: Mapping[str, Array | float] | None = None,
     seeds: Mapping[int, Any] | None = None,
     rounds: int | None = None,
+    mode: str = "auto",
     thresholds: Thresholds | None = None,
+    debug: bool = False,
 ) -> Outcome:
     """Run until no vertex is active, the program halts, or `rounds` rounds are done.
 
@@ -41,30 +48,52 @@ def run_program(
     named as a field of the state gives that field's first values. `seeds` starts a program that has no `init`:
     each of these vertices, given by number, applies its seed as a total before the first round.
     """
-    if seeds and (program.init or program.always_active):
-        raise InputError("a program starts from `init` or from seeds, not from both")
-    most_rounds = sys.maxsize if rounds is None else rounds
-    execution = Execution(graph, program, parameters or {}, inputs or {}, most_rounds, thresholds or Thresholds())
-    masters, sent_before = execution.shard.masters, graph.cluster.bytes_sent.copy()
-    with activity("Computing rounds") as progress:
-        if program.always_active:
-            Sweeps(execution).run(progress)
-            ran_dry = False
-        else:
-            own_seeds = {masters.index_of(number): total for number, total in (seeds or {}).items()}
-            ran_dry = Supersteps(execution).run(
-                {at: total for at, total in own_seeds.items() if at is not None}, progress
-            )
-    # Ranks choose their own directions; these are the first rank's.
-    directions, by_class = graph.cluster.all_gather((execution.directions, execution.directions_by_class))[0]
-    stats = {
-        "mode": "sync",
-        "rounds": execution.rounds,
-        "converged": ran_dry or execution.halted,
-        "directions": dict(+directions),
-        **({"directions_by_class": by_class} if by_class else {}),
-        **execution.shard.stats,
-        "bytes": graph.cluster.traffic_since(sent_before),
-    }
-    state = {name: masters.to_id_order(field) for name, field in execution.state.items()}
-    return Outcome(state, {name: float(execution.run["last"][name][0]) for name in program.sums}, stats)
+    if seeds and (program.init or program.always_active or program.sees_neighbourhoods):
+        raise ProgramError("seeds start a program that has no init, and whose vertices are not all active at first")
+    with graph.in_use():
+        if not all(0 <= number < graph.vertex_count for number in seeds or ()):
+            raise InputError("a seed must be the number of a vertex")
+        shard, directions = _shard_for(graph, program)
+        execution = Execution(
+            shard,
+            directions,
+            program,
+            choose_mode(program, shard, "sync" if debug and mode == "auto" else mode, rounds is not None),
+            {**program.parameters, **(parameters or {})},
+            inputs or {},
+            sys.maxsize if rounds is None else rounds,
+            thresholds or Thresholds(),
+        )
+        by_index = {shard.masters.index_of(number): total for number, total in (seeds or {}).items()}
+        sent_before = graph.cluster.bytes_sent.copy()
+        with activity("Computing rounds") as progress, explaining_mistakes(execution):
+            ran_dry = _run(execution, {at: total for at, total in by_index.items() if at is not None}, progress, debug)
+        # Ranks choose their own directions; these are the first rank's.
+        taken, by_class = graph.cluster.all_gather((execution.directions, execution.directions_by_class))[0]
+        stats = {
+            "mode": execution.mode,
+            "rounds": execution.rounds,
+            "converged": ran_dry or execution.halted,
+            "directions": dict(+taken),
+            **({"directions_by_class": by_class} if by_class else {}),
+            **shard.stats,
+            "bytes": graph.cluster.traffic_since(sent_before),
+        }
+        state = {name: shard.masters.to_id_order(execution.state[name]) for name in program.outputs or program.state}
+        return Outcome(state, {name: float(execution.run["last"][name][0]) for name in program.sums}, stats)
+
+
+def _shard_for(graph: Graph, program: Program) -> tuple[Shard, tuple[Along, ...]]:
+    if program.sees_neighbourhoods:  # All of a hub's neighbours must come together, whatever the placement.
+        return graph.view(program.form, gathering=program.directions[0]), ("out",)
+    is_symmetric = not graph.directed or program.form == "simple undirected"
+    return graph.view(program.form), tuple("out" if is_symmetric else along for along in program.directions)
+
+
+def _run(execution: Execution, seeds: dict[int, Any], progress: Activity, debug: bool) -> bool:
+    if debug:
+        return Interpreter(execution).run(seeds)
+    if execution.program.always_active:
+        Sweeps(execution).run(progress)
+        return False
+    return (Supersteps if execution.mode == "sync" else Unsynchronised)(execution).run(seeds, progress)

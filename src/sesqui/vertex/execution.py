@@ -2,20 +2,24 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping
+from functools import cached_property
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from sesqui.graph.adjacency import Adjacency
 from sesqui.graph.block import EdgeBlock
-from sesqui.graph.graph import Graph
-from sesqui.graph.shard import Shard
+from sesqui.graph.shard import Along, Shard
 from sesqui.graph.tiles import Tiles
 from sesqui.runtime.arrays import Array
 from sesqui.runtime.bulk import filled
-from sesqui.vertex.compiled import kernels_of, names_used
+from sesqui.runtime.errors import InputError
+from sesqui.runtime.jit import names_reached
+from sesqui.vertex.combiners import MAX, MIN, Combiner
+from sesqui.vertex.compiled import Kernels, kernels_of, names_used
 from sesqui.vertex.direction import Thresholds
-from sesqui.vertex.program import MAX, MIN, Program, identity_of, storage_type
+from sesqui.vertex.program import Mode, Program, storage_type
 from sesqui.vertex.steps import Rows
 
 _LEAST_WORTH_SCREENS = 1 << 18
@@ -24,13 +28,14 @@ _FACTS: dict[str, Callable[[Shard], Array]] = {
     "out_degree": lambda shard: shard.out_degrees,
     "in_degree": lambda shard: shard.in_degrees,
     "out_weight": lambda shard: shard.out_weights,
+    "out_share": lambda shard: shard.out_shares,
 }
 
 
 def _run_record(program: Program, parameters: Mapping[str, float], vertex_count: int) -> Array:
     """The `run` that the program's functions see, as an array of one record."""
     sums = np.dtype([(name, np.float64) for name in program.sums] or [("_none", np.float64)], align=True)
-    scalars = {"round": 0, "vertices": vertex_count, **parameters}
+    scalars = {"round": 0, "stage": 0, "vertices": vertex_count, **parameters}
     fields = [(name, np.asarray(value).dtype) for name, value in scalars.items()]
     record = np.zeros(1, np.dtype([*fields, ("sums", sums), ("last", sums)], align=True))
     for name, value in scalars.items():
@@ -41,40 +46,52 @@ def _run_record(program: Program, parameters: Mapping[str, float], vertex_count:
 class Execution:
     def __init__(
         self,
-        graph: Graph,
+        shard: Shard,
+        directions: tuple[Along, ...],
         program: Program,
+        mode: Mode,
         parameters: Mapping[str, float],
         inputs: Mapping[str, Array | float],
         most_rounds: int,
         thresholds: Thresholds,
     ) -> None:
-        self.program = program
-        self.shard = shard = graph.shard
-        self.cluster, self.vertex_count, self.thresholds = graph.cluster, graph.vertex_count, thresholds
-        self.flow = shard.flow(program.along)
+        self.program, self.shard, self.mode, self.thresholds = program, shard, mode, thresholds
+        self.cluster, self.vertex_count = shard.mirrors.cluster, int(shard.mirrors.master_starts[-1])
+        self.flows = [shard.flow(along) for along in directions]
+        self.flow = self.flows[0]
         self.message_type = storage_type(program.message)
         self.total_type = storage_type(program.contribution or program.message)
-        self.identity = identity_of(program.combine, self.total_type)
-        given = {
-            name: shard.masters.from_id_order(value) if isinstance(value, np.ndarray) else value
-            for name, value in inputs.items()
-        }
-        self.state = {
-            name: np.array(given.pop(name), first.dtype) if name in given else filled(shard.masters.count, first)
-            for name, first in program.state.items()
-        }
+        self.identity = program.combine.identity_of(self.total_type) if isinstance(program.combine, Combiner) else None
+        given = {name: self._by_index(name, value) for name, value in inputs.items()}
+        self.state = {name: filled(shard.masters.count, np.asarray(first)[()]) for name, first in program.state.items()}
+        for name in self.state.keys() & given.keys():
+            self.state[name][:] = given.pop(name)
         used = names_used(program) - set(self.state) - set(given)
-        columns = self.state | given | {name: fact(shard) for name, fact in _FACTS.items() if name in used}
-        self.columns = tuple(columns.values())
+        self.fields = self.state | given | {name: fact(shard) for name, fact in _FACTS.items() if name in used}
+        self.columns = tuple(self.fields.values())
+        self.may_start_settled = bool(program.settled and names_reached((program.settled,)) & {*inputs, *_FACTS})
         is_scattered = shard.size >= _LEAST_WORTH_SCREENS and not shard.has_locality
         self.screened = is_scattered and program.monotone and program.combine in (MIN, MAX)
-        self.kernels = kernels_of(program, tuple(columns), self.screened)
-        self.run = _run_record(program, parameters, graph.vertex_count)
-        self.most_rounds = most_rounds
-        self.rounds = 0
-        self.halted = False
+        self.run = _run_record(program, parameters, self.vertex_count)
+        self.most_rounds, self.rounds, self.halted = most_rounds, 0, False
         self.directions: Counter[str] = Counter()
         self.directions_by_class: list[dict[str, Any]] = []
+        self._sums = np.zeros(len(program.sums))
+
+    def _by_index(self, name: str, given: Any) -> Any:
+        """Kernels check no bounds, and take arrays as contiguous."""
+        values = np.asarray(given)
+        if values.dtype.kind not in "biuf" or values.ndim > 1:
+            raise InputError(f"the input {name} must be a number, or a number for each vertex")
+        if not values.ndim:
+            return values[()]
+        if self.cluster.reduce(len(values)) != self.vertex_count:
+            raise InputError(f"the input {name} needs a value for each of the {self.vertex_count:,} vertices")
+        return self.shard.masters.from_id_order(np.ascontiguousarray(values))
+
+    @cached_property
+    def kernels(self) -> Kernels:
+        return kernels_of(self.program, tuple(self.fields), self.screened)
 
     @property
     def rounds_left(self) -> int:
@@ -100,8 +117,28 @@ class Execution:
         """A copy of the run for each task, to which the task adds its share of the sums."""
         return self.run.repeat(count)
 
-    def end_round(self, runs: Array) -> None:
-        if sums := self.program.sums:
-            self.run["last"] = tuple(self.cluster.reduce(np.array([runs["sums"][name].sum() for name in sums])))
+    def next_run(self) -> Array:
+        """The run as the gathers of a round that has not begun yet see it."""
+        run = self.runs(1)
+        run["round"] += 1
+        return run
+
+    def plain_run(self) -> Any:
+        """The run for uncompiled functions."""
+
+        def plain(record: Any) -> Any:
+            names = record.dtype.names
+            return SimpleNamespace(**{name: plain(record[name]) for name in names}) if names else record
+
+        return plain(self.run[0])
+
+    def add_sums(self, runs: Any) -> None:
+        for position, name in enumerate(self.program.sums):
+            self._sums[position] += runs["sums"][name].sum()
+
+    def end_round(self) -> None:
+        if self.program.sums:
+            self.run["last"] = tuple(self.cluster.reduce(self._sums))
+            self._sums = np.zeros_like(self._sums)
         if self.program.halt is not None and self.rounds:
-            self.halted = bool(self.program.halt(self.run.view(np.recarray)[0]))
+            self.halted = bool(self.program.halt(self.plain_run()))

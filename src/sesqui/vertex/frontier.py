@@ -14,22 +14,30 @@ from sesqui.vertex.buckets import new_waiting
 from sesqui.vertex.conversions import admit, mark_frontier
 from sesqui.vertex.dense import DenseFrontier
 from sesqui.vertex.execution import Execution
-from sesqui.vertex.lanes import ACTIVE, ACTIVE_EDGES, MOST_LANES, new_lanes
+from sesqui.vertex.lanes import ACTIVE, ACTIVE_EDGES, CLAIMED, MOST_LANES, new_lanes
 
 _VERTICES_WORTH_A_TEAM = 1 << 15
 
 
 class Frontier:
-    def __init__(self, execution: Execution) -> None:
+    def __init__(self, execution: Execution, exported: Array | None) -> None:
         self._execution, shard = execution, execution.shard
         self._offsets = execution.flow.edges.by_source.offsets
         self.team = min(thread_count(), len(usable_cores()), MOST_LANES)
         """A team spins at its barriers, so it is never larger than the machine."""
-        self.lanes = new_lanes(self.team, shard.size, shard.has_locality, execution.message_type)
+        self.lanes = new_lanes(
+            self.team,
+            shard.size,
+            shard.has_locality,
+            execution.message_type,
+            empty_bitmap(0) if exported is None else exported,
+        )
         self.waiting = new_waiting(self.lanes, shard.size if execution.program.priority else 0)
         self._dense, self.next_dense = (
             DenseFrontier(empty_bitmap(shard.size), np.empty(shard.size, execution.message_type)) for _ in range(2)
         )
+        if execution.program.sees_neighbourhoods:
+            self.next_dense = self._dense  # An inactive vertex's message is read too.
         self._is_listed, self._is_marked = True, False
         self.vertices = self.edges = 0
 
@@ -38,6 +46,10 @@ class Frontier:
         self._is_listed, self._is_marked = True, False
         counts = self.lanes.counters[:-1].sum(axis=0).tolist()
         self.vertices, self.edges = counts[ACTIVE], counts[ACTIVE_EDGES]
+
+    def clear(self) -> None:
+        self.lanes.counters[:, [ACTIVE, ACTIVE_EDGES, CLAIMED]] = 0
+        self.take_lists()
 
     def take_next_dense(self, vertices: int, edges: int) -> None:
         """Kernels have left a new frontier in the masters' part of `next_dense`."""
@@ -64,13 +76,12 @@ class Frontier:
         team = self.team if self.vertices > _VERTICES_WORTH_A_TEAM else 1
         run_tasks(lambda thread: kernel(thread, team, *arguments), range(team))
 
+    def admit(self, indices: Array, messages: Array) -> None:
+        """Make mirrors active, with their masters' messages."""
+        self.vertices += len(indices)
+        self.edges += admit(indices, messages, self._dense, self._offsets, self.lanes, self._is_listed)
+
     def broadcast(self, sources: Fanout) -> None:
-        """Make the mirrors of the active masters active too, with their masters' messages."""
-
-        def receive(indices: Array, messages: Array) -> None:
-            self.vertices += len(indices)
-            self.edges += admit(indices, messages, dense, self._offsets, self.lanes, self._is_listed)
-
         if sources:
             dense = self.marked()
-            sources.broadcast(Cargo(dense.active, dense.messages, receive))
+            sources.broadcast(Cargo(dense.active, dense.messages, self.admit))

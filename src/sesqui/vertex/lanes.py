@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sesqui.runtime.arrays import Array, starts_of
+from sesqui.runtime.bitmaps import has_bit, set_bit
 from sesqui.runtime.primitives import store
 from sesqui.vertex.steps import degree_of
 
 MOST_LANES = 64
 OUTBOX = 1 << 16
-_VERTICES_PER_LANE = 1 << 15
+_VERTICES_PER_LANE = 1 << 16
 
 # Counters. Those that other threads poll during a push have a cache line of their own.
 ACTIVE, ACTIVE_EDGES, TOUCHED, WAITING, WAITING_EDGES, UNFINISHED = range(6)
@@ -31,6 +32,11 @@ class Lanes(NamedTuple):
     messages: Array
     """Beside `active`."""
     touched: Array
+    exported: Array
+    """Where ranks do not keep in step, a bitmap of the vertices whose messages go to other ranks; else empty."""
+    unsent: Array
+    unsent_messages: Array
+    """Those of them that have scattered since the last send, and by vertex what."""
 
 
 class Outboxes(NamedTuple):
@@ -43,7 +49,7 @@ class Outboxes(NamedTuple):
     """How far each thread has come in the frontier."""
 
 
-def new_lanes(team: int, size: int, has_locality: bool, message_type: np.dtype[Any]) -> Lanes:
+def new_lanes(team: int, size: int, has_locality: bool, message_type: np.dtype[Any], exported: Array) -> Lanes:
     if has_locality:  # Wide stripes keep neighbours on one core.
         count, stripe_bits = team, (size // (16 * team)).bit_length() - 1
     else:  # Narrow ones spread the hubs, and a lane is small enough to stay in the cache while it is worked on.
@@ -52,10 +58,24 @@ def new_lanes(team: int, size: int, has_locality: bool, message_type: np.dtype[A
     stripes = np.arange((size >> stripe_bits) + 1)
     # Each turn starts a lane later: stripes a power of two apart would share a few sets of the cache.
     lane_of_stripe = ((stripes + stripes // count * (count > team)) % count).astype(np.uint8)
-    starts = starts_of(np.bincount(lane_of_stripe, minlength=count) << stripe_bits)
-    active, touched = np.empty(starts[-1], np.uint32), np.empty(starts[-1] + 1, np.uint32)
+    starts = starts_of(
+        (np.bincount(lane_of_stripe, minlength=count) << stripe_bits) + 1
+    )  # One is written past the last.
+    active, touched = np.empty((2, starts[-1]), np.uint32)
     counters = np.zeros((count + 1, COUNTERS), np.int64)
-    return Lanes(stripe_bits, lane_of_stripe, starts, counters, active, np.empty(starts[-1], message_type), touched)
+    messages, unsent = np.empty(starts[-1], message_type), np.empty(64 * len(exported), message_type)
+    return Lanes(
+        stripe_bits,
+        lane_of_stripe,
+        starts,
+        counters,
+        active,
+        messages,
+        touched,
+        exported,
+        np.zeros_like(exported),
+        unsent,
+    )
 
 
 def new_outboxes(team: int, lanes: int, total_type: np.dtype[Any]) -> Outboxes:
@@ -89,5 +109,8 @@ def activate(lanes: Lanes, lane: Any, index: Any, message: Any, offsets: Array) 
     at = np.uint64(lanes.starts[lane] + lanes.counters[lane, ACTIVE])
     lanes.active[at] = index
     store(lanes.messages, at, message)
+    if len(lanes.exported) and has_bit(lanes.exported, index):
+        set_bit(lanes.unsent, index)
+        store(lanes.unsent_messages, index, message)
     lanes.counters[lane, ACTIVE] += 1
     lanes.counters[lane, ACTIVE_EDGES] += degree_of(offsets, index)

@@ -29,7 +29,7 @@ from sesqui.vertex.lanes import (
     lane_of,
 )
 from sesqui.vertex.steps import (
-    MONOTONE,
+    PREFERENCE,
     PRIORITISED,
     Inbox,
     Rows,
@@ -44,7 +44,7 @@ from sesqui.vertex.steps import (
 
 PUSH, APPLY, FILL_BUCKETS, RELEASE = range(4)
 _AHEAD = 16
-_WORK_PER_CALL = 1 << 26  # Then Python gets to see Ctrl-C.
+_GROUP = 4
 _WORK_PER_ROUND = 64
 _SMALL_ROUNDS_IN_A_ROW = 64
 
@@ -60,6 +60,8 @@ class Orders(NamedTuple):
     """Return after many rounds in a row with fewer."""
     most_edges: int
     """Return before a round with more."""
+    most_work: int
+    """Return after about this many edges."""
 
 
 def _push(
@@ -87,12 +89,15 @@ def _push(
         prefetch((rows.neighbours, rows.weights), rows.offsets[lanes.active[ahead(at, _AHEAD, lane_end)]])
         source, message = np.uint64(lanes.active[np.uint64(at)]), load(lanes.messages, at)
         first, last = rows.offsets[source] + edges_done, rows.offsets[source + np.uint64(1)]
-        end = min(last, first + OUTBOX - filled)
-        for edge in span(first, end):
-            target, value = rows.neighbours[edge], contribution(message, rows.weights, edge, values, run)
-            targets[np.uint64(filled)] = target
-            store(values, filled, value)
-            filled += passes_screen(inbox, target, value)  # No branch, so that the cache misses overlap.
+        end = min(last, first + OUTBOX - _GROUP - filled)
+        # Fixed groups and no branch on the answer: low degrees cost no wrong guesses, and cache misses overlap.
+        for group in range(first, end, _GROUP):
+            for step in range(_GROUP):
+                edge = ahead(group, step, end)
+                target, value = rows.neighbours[edge], contribution(message, rows.weights, edge, values, run)
+                targets[np.uint64(filled)] = target
+                store(values, filled, value)
+                filled += passes_screen(inbox, target, value) & (group + step < end)
         edges_done = 0 if end == last else edges_done + end - first
         at += end == last
     is_finished = lanes_done == lane_count(lanes)
@@ -127,11 +132,11 @@ def _collect(lane: int, team: int, lanes: Lanes, outboxes: Outboxes, inbox: Inbo
         targets, values = outboxes.targets[thread, 1], outboxes.values[thread, 1]
         for at in span(outboxes.lane_ends[thread, lane], outboxes.lane_ends[thread, lane + 1]):
             value = load(values, at)
-            if MONOTONE:
+            if PREFERENCE:
                 prefetch(inbox.totals, targets[ahead(at, 2 * _AHEAD, OUTBOX)])
-            if (not MONOTONE or can_matter(inbox, targets[at], value)) and deliver(inbox, targets[at], value):
+            if not PREFERENCE or can_matter(inbox, targets[at], value):
                 lanes.touched[np.uint64(touched)] = targets[at]
-                touched += 1
+                touched += deliver(inbox, targets[at], value)
     lanes.counters[lane, TOUCHED] = touched - lanes.starts[lane]
 
 
@@ -155,9 +160,9 @@ def _apply(
         if PRIORITISED:
             prefetch((inbox.totals, waiting.places), soon)
         index = lanes.touched[at]
-        clear_bit(inbox.touched, index)
-        if index >= masters:
+        if index >= masters:  # A mirror's total stays marked until it is sent.
             continue
+        clear_bit(inbox.touched, index)
         vertex = vertex_at(columns, index)
         is_active = apply_total(vertex, index, inbox, run)
         if is_active and PRIORITISED:
@@ -183,6 +188,7 @@ def run_rounds(
     """One thread of a team. Returns how many rounds it began, and how many edges they pushed."""
     run, team = on_stack(runs[thread]), orders.team
     own_lanes = range(thread, lane_count(lanes), team)
+    first_round = run.round
     stage, rounds, pushed, small_rounds = orders.first_stage, 0, 0, 0
     lowest, first_step, budget = bucket_scale(waiting, lanes) if PRIORITISED else (0.0, 0, 0)
     edges = counter_sum(lanes, ACTIVE_EDGES)
@@ -190,6 +196,7 @@ def run_rounds(
         return rounds, pushed
     while True:
         if stage == PUSH:
+            run.round = first_round + rounds + 1
             filled, is_finished = _push(team, thread, rows, lanes, outboxes, inbox, run)
             _sort_by_lane(thread, filled, lanes, outboxes)
             lanes.counters[thread, UNFINISHED] = not is_finished
@@ -203,7 +210,6 @@ def run_rounds(
                 continue
             rounds += 1
             pushed += edges
-            run.round += 1
         else:
             for lane in own_lanes:
                 if stage == APPLY:
@@ -224,7 +230,7 @@ def run_rounds(
         small_rounds = small_rounds + 1 if edges < orders.least_edges else 0
         if rounds >= orders.most_rounds or edges > orders.most_edges or not counter_sum(lanes, ACTIVE):
             break
-        if small_rounds > _SMALL_ROUNDS_IN_A_ROW or pushed + rounds * _WORK_PER_ROUND > _WORK_PER_CALL:
+        if small_rounds > _SMALL_ROUNDS_IN_A_ROW or pushed + rounds * _WORK_PER_ROUND > orders.most_work:
             break
     runs[thread] = run
     return rounds, pushed

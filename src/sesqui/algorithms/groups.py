@@ -1,0 +1,43 @@
+"""The summary of an answer that labels groups of vertices by ids."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from sesqui.graph.ids import lower_bound, order_of, positions_in, take_ids
+from sesqui.graph.result import Result
+from sesqui.graph.routes import Routes
+from sesqui.io.arrow import as_numpy
+from sesqui.runtime.arrays import Array
+from sesqui.runtime.bulk import take
+from sesqui.runtime.cluster import Cluster
+
+_LARGEST_SHOWN = 5
+
+
+def summarise_groups(result: Result, plural: str) -> dict[str, Any]:
+    cluster, table = result.cluster, result.to_arrow()
+    facts: dict[str, Any] = {"direction": "ignored"}
+    for name in result.column_names[1:]:
+        sizes = np.sort(_sizes(cluster, table["id"].combine_chunks(), table[name].combine_chunks()))
+        largest = np.sort(np.concatenate(cluster.all_gather(sizes[-_LARGEST_SHOWN:])))[::-1]
+        suffix = "".join(name.partition("_")[1:]).replace("_", " at ")
+        facts[f"{plural}{suffix}"] = cluster.reduce(len(sizes))
+        facts[f"largest sizes{suffix}"] = largest[:_LARGEST_SHOWN].tolist()
+        facts[f"single vertices{suffix}"] = cluster.reduce(int((sizes == 1).sum()))
+    return facts
+
+
+def _sizes(cluster: Cluster, ids: pa.Array, labels: pa.Array) -> Array:
+    """The sizes of the groups whose labels are among this rank's ids."""
+    labels, counts = labels.value_counts().flatten()
+    if cluster.size == 1:
+        return as_numpy(counts)
+    order = order_of(labels)
+    labels, cuts = take_ids(labels, order), [len(labels)]
+    for first in reversed(cluster.all_gather(ids[:1].to_pylist())):
+        cuts.insert(0, lower_bound(labels, first[0]) if first else cuts[0])
+    routes, sizes = Routes(cluster, np.diff(cuts)), np.zeros(len(ids), np.int64)
+    np.add.at(sizes, positions_in(ids, routes.send_ids(labels)), routes.send(take(as_numpy(counts), order)))
+    return sizes[sizes > 0]
