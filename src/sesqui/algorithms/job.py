@@ -39,7 +39,7 @@ class VertexOptions(Options, total=False):
 
 def engine_options(options: VertexOptions) -> dict[str, Any]:
     """What `run_program` takes of them."""
-    given = {name: value for name in ("pull_fraction", "pull_ratio") if (value := options.get(name)) is not None}
+    given: Any = {name: value for name in ("pull_fraction", "pull_ratio") if (value := options.get(name)) is not None}
     return {"mode": options.get("mode", "auto"), "thresholds": Thresholds(**given)}
 
 

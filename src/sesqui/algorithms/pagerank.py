@@ -23,6 +23,7 @@ from sesqui.runtime.arrays import Array
 from sesqui.runtime.errors import InputError, VerificationError
 from sesqui.vertex.combiners import SUM
 from sesqui.vertex.engine import run_program
+from sesqui.vertex.modes import suits_hybrid
 from sesqui.vertex.program import MODES, Program
 
 Personalization: TypeAlias = Iterable[Any] | Mapping[Any, float] | PathLike[str]
@@ -33,16 +34,16 @@ def _start(v: Any, run: Any) -> bool:
 
 
 def _update(v: Any, total: float, run: Any) -> bool:
-    # A hybrid round does not keep the ranks' sum at 1. Scaling the restarts with it keeps their proportions right.
-    restarting = (1 - run.damping) * run.last.mass + run.damping * run.last.dangling
-    rank = run.damping * total + restarting * v.teleport
+    return _move_to(v, run.damping * total + (1 - run.damping + run.damping * run.last.dangling) * v.teleport, run)
+
+
+def _move_to(v: Any, rank: float, run: Any) -> bool:
     run.sums.moved += abs(rank - v.rank) > run.tol * max(rank, 1 / run.vertices)
     return _take_rank(v, rank, run)
 
 
 def _take_rank(v: Any, rank: float, run: Any) -> bool:
     v.rank = rank
-    run.sums.mass += rank
     run.sums.dangling += rank if v.out_share == 0 else 0.0
     return True
 
@@ -53,13 +54,31 @@ PAGERANK = Program(
     message=float,
     combine=SUM,
     always_active=True,
-    modes=("sync", "hybrid"),
-    sums=("mass", "dangling", "moved"),
+    sums=("dangling", "moved"),
     init=_start,
     scatter=lambda v, run: v.rank * v.out_share,
     gather=lambda share, weight, run: share * weight,
     apply=_update,
     halt=lambda run: not run.last.moved,
+)
+
+
+def _start_in_place(v: Any, run: Any) -> bool:
+    run.sums.mass += v.teleport
+    return _start(v, run)
+
+
+def _update_in_place(v: Any, total: float, run: Any) -> bool:
+    """The ranks' sum drifts, so restarts follow it. What a loop feeds back would fade slowest, and is solved for."""
+    restarting = (1 - run.damping) * run.last.mass + run.damping * run.last.dangling
+    fed_back = run.damping * v.loop_weight * v.out_share
+    rank = (run.damping * total - fed_back * v.rank + restarting * v.teleport) / (1 - fed_back)
+    run.sums.mass += rank
+    return _move_to(v, rank, run)
+
+
+PAGERANK_IN_PLACE = replace(
+    PAGERANK, modes=("hybrid",), sums=(*PAGERANK.sums, "mass"), init=_start_in_place, apply=_update_in_place
 )
 
 
@@ -122,11 +141,15 @@ def pagerank(
     def compute() -> Answer:
         refuse_negative_weights(graph, "pagerank")
         _refuse_extreme_weights(graph)
-        is_async = options.get("mode") == "async"
+        mode = options.get("mode", "auto")
+        if mode == "auto" and iterations is None and suits_hybrid(graph.shard):
+            mode = "hybrid"
+        is_async = mode == "async"
+        program = {"hybrid": PAGERANK_IN_PLACE, "async": PAGERANK_BY_DELTAS}.get(mode, PAGERANK)
         limit = None if is_async else _rounds_that_suffice(graph, damping, tol) if iterations is None else iterations
         outcome = run_program(
             graph,
-            PAGERANK_BY_DELTAS if is_async else PAGERANK if iterations is None else replace(PAGERANK, halt=None),
+            program if iterations is None else replace(program, halt=None),
             parameters={"damping": float(damping), "tol": float(tol)},
             inputs={"teleport": _teleport(restarts(), graph.vertex_count, graph.numbering.first, len(graph.ids))},
             rounds=limit,

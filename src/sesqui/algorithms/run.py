@@ -94,7 +94,7 @@ def _held_as(values: Array, dtype: np.dtype[Any], what: str) -> Array:
     return held
 
 
-def _by_vertex(graph: Graph, numbers: Array, values: Any, default: np.generic) -> Array:
+def _by_vertex(graph: Graph, numbers: Array, values: Any, default: Any) -> Array:
     """Values for this rank's slice of the id order."""
     column, places = np.full(len(graph.ids), default), numbers - graph.numbering.first
     is_here = (places >= 0) & (places < len(column))

@@ -4,6 +4,7 @@ Edges are first dealt into bins of consecutive rows, each about the size of a co
 radix-sorts a bin in place, so no step scatters over the whole array.
 """
 
+import mmap
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -195,12 +196,14 @@ def build_adjacency(
     bin_of_group = np.repeat(np.arange(len(groups), dtype=np.uint32), groups)
     if np.diff(bin_starts).max(initial=0) >> 32:
         raise InputError("one rank holds fewer than 2^32 edges of one vertex; use more ranks")
-    low_rows, neighbours, weights = all_dealt = _room_for(offsets[-1], weight_type)
+    # Small pages, which fill as the edges arrive, while a caller that gives its chunks up frees them.
+    low_rows = np.frombuffer(mmap.mmap(-1, 2 * offsets[-1] + 2, mmap.MAP_PRIVATE), np.uint16)
+    _, neighbours, weights = all_dealt = _room_for(offsets[-1], weight_type)._replace(low_rows=low_rows)
     filled = bin_starts.copy()
     index_bits = max(1, (len(degrees) - 1).bit_length())
     places = -(-index_bits // _MOST_DIGIT_BITS)
     digit_bits = -(-index_bits // places)
-    degrees = degrees.copy()
+    degrees = degrees.astype(np.uint32)
 
     def deal(maker: Callable[[], Sequence[Chunk]]) -> None:
         for chunk in maker():

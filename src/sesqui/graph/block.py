@@ -127,6 +127,14 @@ class EdgeBlock:
         """How many edges lead from each vertex to itself."""
         return count_loops((make() for make in self.by_source.chunk_makers()), self.by_source.rows)
 
+    def loop_weights(self) -> Array:
+        sums = np.zeros(self.by_source.rows)
+        for make in self.by_source.chunk_makers():
+            chunk = make()
+            loops = chunk.where(chunk.src == chunk.dst)
+            np.add.at(sums, loops.src, 1 if loops.weight is None else loops.weight)
+        return sums
+
     def _rebuilt(self, change: Callable[[Chunk], list[Chunk]], degrees: Array) -> Adjacency:
         makers = [partial(lambda make: change(make()), make) for make in self.by_source.chunk_makers()]
         weights = self.by_source.weights

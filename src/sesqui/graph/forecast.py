@@ -22,6 +22,7 @@ from sesqui.runtime.bulk import take
 from sesqui.runtime.grid import Grid
 from sesqui.runtime.threads import run_tasks
 
+_FEW_RANKS = 4
 _EDGES_SAMPLED_TO_CHOOSE = 1 << 18
 _VALUE_BYTES, _HEADER_BYTES = 8, 16
 # Costs are in bytes sent inside a row.
@@ -58,12 +59,20 @@ def choose_arrangement(
     placements, routings = allowed.placements(grid), allowed.routings(grid)
     if len(placements) == len(routings) == 1:
         return placements[0], routings[0]
+    if grid.rows == 1 and grid.size <= _FEW_RANKS and not _has_a_vast_hub(edges, degrees, grid):
+        return placements[0], routings[0]  # Values are only copied in memory, so the fewest phases win.
     forecaster = Forecaster(edges, directed, degrees, _EDGES_SAMPLED_TO_CHOOSE)
     routed = [
         _simplest(forecaster.forecasts(placement, routings, grid), _GAIN_WORTH_RELAYS) for placement in placements
     ]
     best = _simplest(routed, _GAIN_WORTH_A_LESS_SIMPLE_PLACEMENT)
     return best.placement, best.routing
+
+
+def _has_a_vast_hub(edges: EdgeList, degrees: Degrees, grid: Grid) -> bool:
+    cluster = edges.met.numbering.cluster
+    largest, total = cluster.reduce(degrees.inward.max(initial=0), "max"), cluster.reduce(degrees.inward.sum())
+    return bool(largest * grid.size > total / 8)
 
 
 def _simplest(forecasts: Sequence[Forecast], gain: float) -> Forecast:

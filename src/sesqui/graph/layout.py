@@ -44,7 +44,8 @@ def _lay_out_whole(
     masters = Masters(size, None if is_local else hubs_first(degrees.outward + degrees.inward))
     index_of_code = inverse(masters.from_id_order(edges.met.codes))
     row_degrees = masters.from_id_order(degrees.outward)
-    rows = _rows(_makers(edges.chunks), index_of_code, row_degrees, edges.held_weight_type, both_ways=not directed)
+    makers = [partial(Chunk, *chunk) for chunk in edges.chunks]
+    rows = _rows(makers, index_of_code, row_degrees, edges.held_weight_type, both_ways=not directed)
     mirrors = Mirrors(cluster, arrangement.routings(cluster.grid)[0], np.array([0, size]), np.zeros(0, np.int64))
     placement = arrangement.placements(cluster.grid)[0]
     return Shard(EdgeBlock(rows, size, not directed, stopwatch), masters, mirrors, is_local, stopwatch, placement)
@@ -65,25 +66,27 @@ def _lay_out_part(
     master_starts = starts_of(np.array(cluster.all_gather(masters.count)))
     slots = masters.to_id_order(np.arange(masters.count) + master_starts[cluster.rank])
 
-    shipment = Shipment(
-        cluster, edges.met.by_code(edges.met.from_homes(addresses_of(slots, owners, classes))), directed, weight_type
-    )
+    addresses = edges.met.by_code(edges.met.from_homes(addresses_of(slots, owners, classes)))
+    own_slots = range(*master_starts[cluster.rank : cluster.rank + 2].tolist())
+    shipment = Shipment(cluster, addresses, own_slots, directed, weight_type)
     second_copies = None
     if any(kind.also_at_target for kind in placement.edge_classes.values()):
         second_copies = shipment.ship(list(edges.chunks), rules_of(placement, cluster.grid, second_copies=True))
     held = shipment.ship(edges.chunks, rules_of(placement, cluster.grid))
-    slot_of_code = shipment.slots.keys.view(np.int64)
-    del shipment, slots, loads
-
-    is_foreign = (slot_of_code < master_starts[cluster.rank]) | (slot_of_code >= master_starts[cluster.rank + 1])
-    mirrors = Mirrors(cluster, routing, master_starts, np.sort(slot_of_code[is_foreign])).with_relays()
-    index_of_code = mirrors.indices_of(slot_of_code).astype(np.uint32)
+    foreign = shipment.slots.codes_in_key_order(np.int64)
+    foreign = foreign[foreign >= masters.count]
+    foreign_slots = take(shipment.slots.keys.view(np.int64), foreign)
+    mirrors = Mirrors(cluster, routing, master_starts, foreign_slots).with_relays()
+    index_of_code = np.arange(shipment.slots.count, dtype=np.uint32)
+    index_of_code[foreign] = mirrors.indices_of(foreign_slots)
+    del shipment, addresses, slots, loads, foreign, owners  # The sort that follows is the peak of the memory.
 
     def block_of(chunks: list[Chunk]) -> EdgeBlock:
+        """Empties `chunks`."""
         row_degrees = np.zeros(mirrors.stop, np.int64)
         row_degrees[index_of_code] = count_ends([chunk.src for chunk in chunks], len(index_of_code))
         return EdgeBlock(
-            _rows(_makers(chunks), index_of_code, row_degrees, weight_type), mirrors.start, False, stopwatch
+            _rows([chunks.pop] * len(chunks), index_of_code, row_degrees, weight_type), mirrors.start, False, stopwatch
         )
 
     shard = Shard(block_of(held), masters, mirrors, is_local, stopwatch, placement)
@@ -109,10 +112,6 @@ def _reordered(shard: Shard, order: Array | None) -> Shard:
         mirrors=replace(mirrors, slots=np.sort(new_slots)),
         has_locality=shard.has_locality or order is not None,
     )
-
-
-def _makers(chunks: list[Chunk]) -> list[Callable[[], Chunk]]:
-    return [partial(Chunk, *chunk) for chunk in chunks]
 
 
 def _rows(

@@ -152,6 +152,11 @@ class Shard:
         with self.stopwatch.phase("build"), np.errstate(over="ignore"):
             return np.asarray(np.divide(1, weights, out=np.zeros(len(weights)), where=weights != 0))
 
+    @cached_property
+    def loop_weights(self) -> Array:
+        with self.stopwatch.phase("build"):
+            return self._summed(self.flow().sources, self.edges.loop_weights())
+
     def _summed(self, fanout: Fanout, by_index: Array) -> Array:
         with self.stopwatch.phase("build"):
             return fanout.summed(by_index)[: self.masters.count]

@@ -92,14 +92,26 @@ class Shipment:
     """Sends edges off a piece at a time, and keeps those that arrive, with a code for each slot."""
 
     def __init__(
-        self, cluster: Cluster, address_of_code: Array, directed: bool, weight_type: np.dtype[Any] | None
+        self,
+        cluster: Cluster,
+        address_of_code: Array,
+        own_slots: range,
+        directed: bool,
+        weight_type: np.dtype[Any] | None,
     ) -> None:
         self._cluster, self._addresses, self._directed = cluster, address_of_code, directed
         self._weight_type = weight_type
         self._slot_type = (
             np.uint32 if cluster.reduce(slot_in(address_of_code.max(initial=0)), "max") >> 32 == 0 else np.uint64
         )
-        self.slots = KeyTable()
+        self._own_slots, self.slots = own_slots, KeyTable()
+        self.slots.encode(np.arange(own_slots.start, own_slots.stop, dtype=np.uint64))
+
+    def _encode(self, slots: Array) -> Array:
+        """A master's code is its index, which spares the look-ups where a placement sends only masters' ends."""
+        if self._own_slots.start <= slots.min() and slots.max() < self._own_slots.stop:
+            return (slots - self._own_slots.start).astype(np.uint32, copy=False)
+        return self.slots.encode(slots.astype(np.uint64, copy=False))
 
     def ship(self, chunks: list[Chunk], rules: Rules) -> list[Chunk]:
         """Empties `chunks` as it goes, so that edges read and edges held never both fill the memory."""
@@ -112,10 +124,10 @@ class Shipment:
                 if not cluster.reduce(len(taken)):
                     return held
                 routed = [part for parts in run_tasks(lambda piece: self._route(piece, rules), taken) for part in parts]
-                src, dst = (self._exchange(routed, end, self._slot_type, np.uint64) for end in range(2))
+                src, dst = (self._exchange(routed, end, self._slot_type) for end in range(2))
                 weight = None if self._weight_type is None else self._exchange(routed, 2, self._weight_type)
                 if len(src):
-                    held.append(slabs.keep(Chunk(self.slots.encode(src), self.slots.encode(dst), weight)))
+                    held.append(slabs.keep(Chunk(self._encode(src), self._encode(dst), weight)))
                 progress.done += sum(len(piece.src) for piece in taken)
 
     def _route(self, piece: Chunk, rules: Rules) -> list[tuple[Chunk, Array]]:
@@ -130,12 +142,12 @@ class Shipment:
             routed.append((outgoing, starts_of(counts)))
         return routed
 
-    def _exchange(self, routed: list[tuple[Any, Array]], column: int, sent_as: Any, kept_as: Any = None) -> Array:
+    def _exchange(self, routed: list[tuple[Any, Array]], column: int, sent_as: Any) -> Array:
         outgoing = [
             np.concatenate([np.empty(0, sent_as), *(chunk[column][at[rank] : at[rank + 1]] for chunk, at in routed)])
             for rank in range(self._cluster.size)
         ]
-        return np.concatenate(self._cluster.exchange(outgoing), dtype=kept_as or sent_as)
+        return np.concatenate(self._cluster.exchange(outgoing))
 
 
 def _pieces(chunks: list[Chunk]) -> Iterator[Chunk]:

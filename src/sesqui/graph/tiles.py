@@ -20,7 +20,7 @@ WINDOW_BITS = 16
 WINDOW = 1 << WINDOW_BITS
 _GROUP_BITS = 6  # A band starts at a multiple of 64 targets, so it has its words of a bitmap to itself.
 _BANDS_PER_THREAD = 6
-_LEAST_EDGES_PER_BAND = 1 << 19
+_LEAST_EDGES_PER_BAND = 1 << 18
 _EDGES_PER_TASK = 1 << 20
 
 

@@ -11,10 +11,10 @@ import dis
 import hashlib
 import pickle
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
 from enum import EnumType
-from functools import cache, lru_cache, update_wrapper
+from functools import cache, lru_cache, partial, update_wrapper
 from pathlib import Path
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any, Generic, ParamSpec, TypeVar, cast
@@ -241,16 +241,15 @@ def _cached_on_disk(dispatcher: Any) -> Any:
     """Turn on Numba's cache, and guard it with the lock that it lacks: one process compiles, the rest load."""
     from filelock import FileLock
 
-    lock: AbstractContextManager[Any]
-    try:
+    turn: Callable[[], AbstractContextManager[Any]] = nullcontext
+    with suppress(RuntimeError):  # No folder is writable, so every process compiles for itself.
         dispatcher.enable_caching()
         lock = FileLock(Path(dispatcher.stats.cache_path, f"{dispatcher.py_func.__qualname__}.lock"))
-    except RuntimeError:  # No folder is writable, so every process compiles for itself.
-        lock = nullcontext()
+        turn = partial(lock.acquire, poll_interval=0.002)
     compile_or_load = dispatcher.compile
 
     def compile_in_turn(signature: Any) -> Any:
-        with compile_clock.running(), activity("Compiling (kept for later runs)"), lock:
+        with compile_clock.running(), activity("Compiling or loading kernels (kept for later runs)"), turn():
             misses = dispatcher.stats.cache_misses.total()
             entry = compile_or_load(signature)
             compile_clock.compiled += dispatcher.stats.cache_misses.total() - misses

@@ -187,4 +187,4 @@ def _turned_rows(lower: Adjacency, first: int) -> Adjacency:
     ends = [lower.neighbours[lower.offsets[start] : lower.offsets[stop]] for start, stop in ranges]
     makers = [partial(lambda rows: [turned(lower.chunk(*rows))], rows) for rows in ranges]
     weight_type = None if lower.weights is None else lower.weights.dtype
-    return build_adjacency(makers, count_ends(ends, lower.rows), weight_type, drop_repeats=False)
+    return build_adjacency(makers, count_ends(ends, lower.rows), weight_type, merges_repeats=False)

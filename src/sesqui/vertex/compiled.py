@@ -1,13 +1,16 @@
 """A program compiled into the engine's kernels."""
 
 from collections.abc import Callable
-from typing import Any
+from functools import cache
+from typing import Any, TypeVar, cast
 
 from sesqui.runtime.jit import digest, names_reached
 from sesqui.runtime.primitives import row_view
 from sesqui.vertex import conversions, dense, sparse
 from sesqui.vertex.combiners import ANY, MIN
 from sesqui.vertex.program import Program
+
+T = TypeVar("T")
 
 
 def _pass_on(message: Any, weight: float, run: Any) -> Any:
@@ -34,7 +37,18 @@ def _vertex_functions(program: Program) -> dict[str, Callable[..., Any]]:
 
 def names_used(program: Program) -> set[str]:
     """Every name that the program could read from a vertex."""
-    return names_reached(tuple(_vertex_functions(program).values()))
+    return _remembered(names_reached, tuple(_vertex_functions(program).values()))
+
+
+def _remembered(look_at: Callable[[Any], T], parts: tuple[Any, ...]) -> T:
+    """A user's functions are looked at on every run, since what they reach may have changed. Ours cannot."""
+    is_ours = all((part.__module__ or "").startswith("sesqui.") for part in parts if callable(part))
+    return cast(T, _looked_at(look_at, parts)) if is_ours else look_at(parts)
+
+
+@cache
+def _looked_at(look_at: Callable[[Any], Any], parts: tuple[Any, ...]) -> Any:
+    return look_at(parts)
 
 
 def bindings_of(program: Program, fields: tuple[str, ...], screened: bool) -> dict[str, Any]:
@@ -79,7 +93,7 @@ _by_digest: dict[str, Kernels] = {}
 
 def kernels_of(program: Program, fields: tuple[str, ...], screened: bool) -> Kernels:
     bindings = bindings_of(program, fields, screened)
-    key = digest(tuple(bindings.items()))
+    key = _remembered(digest, tuple(bindings.values()))
     if key not in _by_digest:
         _by_digest[key] = Kernels(bindings)
     return _by_digest[key]

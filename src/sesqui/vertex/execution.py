@@ -29,6 +29,7 @@ _FACTS: dict[str, Callable[[Shard], Array]] = {
     "in_degree": lambda shard: shard.in_degrees,
     "out_weight": lambda shard: shard.out_weights,
     "out_share": lambda shard: shard.out_shares,
+    "loop_weight": lambda shard: shard.loop_weights,
 }
 
 

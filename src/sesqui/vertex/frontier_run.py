@@ -28,7 +28,9 @@ class FrontierRun(ABC):
         is_monotone = execution.program.monotone
         totals = filled(size, execution.identity) if is_monotone else np.empty(size, execution.total_type)
         screens = np.full(SCREENED + 1 if execution.screened else 0, OPEN_SCREEN)
-        self._inbox = Inbox(totals, empty_bitmap(size), first_bits(size, size), screens)
+        self._inbox = Inbox(
+            totals, empty_bitmap(size), first_bits(size, size), screens, execution.shard.heaviest_weight or 1.0
+        )
         self._frontier = Frontier(execution, exported)
         self._pusher = Pusher(execution, self._frontier, self._inbox)
 

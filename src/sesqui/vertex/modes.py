@@ -4,6 +4,8 @@ from sesqui.graph.shard import Shard
 from sesqui.runtime.errors import InputError
 from sesqui.vertex.program import MODES, Mode, Program
 
+_LEAST_EDGES_FOR_HYBRID = 1 << 21
+
 
 def why_not(program: Program, mode: Mode, has_round_limit: bool) -> str | None:
     """The reason that the program cannot run in this mode, if there is one."""
@@ -31,6 +33,12 @@ def check_mode(mode: str) -> None:
 def suits_async(shard: Shard) -> bool:
     """A graph with few mirrors and no hubs is wide. Its rounds are many and small, so barriers would be its cost."""
     return shard.mirrors.cluster.size > 1 and shard.is_wide
+
+
+def suits_hybrid(shard: Shard) -> bool:
+    """Updates in place halve the sweeps, but leave the tiles. That pays in a large graph whose order has locality."""
+    edges = sum(shard.stats["edges_by_rank"])
+    return bool(shard.mirrors.cluster.reduce(shard.has_locality, "min") and edges > _LEAST_EDGES_FOR_HYBRID)
 
 
 def choose_mode(program: Program, shard: Shard, asked: str, has_round_limit: bool) -> Mode:

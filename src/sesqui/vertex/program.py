@@ -33,8 +33,8 @@ class Program:
     """What every vertex does in a round. `sesqui.run` runs it.
 
     The functions see a vertex `v` and the `run`. The attributes of `v` are its state, the run's inputs, its `number`
-    in id order, `out_degree`, `in_degree`, `out_weight`, `out_share` and `is_root`. Those of `run` are the
-    parameters, `round`, `stage`, `vertices`, `sums` and `last`.
+    in id order, `out_degree`, `in_degree`, `out_weight`, `out_share`, `loop_weight` and `is_root`. Those of `run`
+    are the parameters, `round`, `stage`, `vertices`, `sums` and `last`.
     """
 
     state: Mapping[str, Any]
@@ -98,7 +98,9 @@ class Program:
                 np.ndim(value) or np.asarray(value).dtype.kind not in "biuf"
                 for value in (*self.state.values(), *self.parameters.values())
             ),
-            "sums and modes are tuples: write (name,) for one": str in (type(self.sums), type(self.modes)),
+            "sums and modes are tuples: write (name,) for one": any(
+                isinstance(one, str) for one in (self.sums, self.modes)
+            ),
             f"no parameter may be named {', '.join(RUN_FIELDS)}": set(self.parameters) & set(RUN_FIELDS),
             f"the state has no field {', '.join(unknown)}": unknown,
             "combine must be SUM, MIN, MAX, ANY, a Combiner or a Neighbourhood": not isinstance(

@@ -38,6 +38,7 @@ from sesqui.vertex.steps import (
     contribution,
     deliver,
     passes_screen,
+    prefetch_screen,
     scatter,
     vertex_at,
 )
@@ -90,11 +91,15 @@ def _push(
         source, message = np.uint64(lanes.active[np.uint64(at)]), load(lanes.messages, at)
         first, last = rows.offsets[source] + edges_done, rows.offsets[source + np.uint64(1)]
         end = min(last, first + OUTBOX - _GROUP - filled)
+        # The edges whose targets to prefetch: further along a long row, or else those of a later vertex.
+        lead = 64 if last - first > 128 else rows.offsets[lanes.active[ahead(at, 2, lane_end)]] - first
         # Fixed groups and no branch on the answer: low degrees cost no wrong guesses, and cache misses overlap.
         for group in range(first, end, _GROUP):
             for step in range(_GROUP):
                 edge = ahead(group, step, end)
                 target, value = rows.neighbours[edge], contribution(message, rows.weights, edge, values, run)
+                if PREFERENCE:
+                    prefetch_screen(inbox, rows.neighbours[ahead(edge, lead, len(rows.neighbours))])
                 targets[np.uint64(filled)] = target
                 store(values, filled, value)
                 filled += passes_screen(inbox, target, value) & (group + step < end)

@@ -11,7 +11,7 @@ import numpy as np
 from sesqui.runtime.arrays import Array
 from sesqui.runtime.bitmaps import clear_bit, has_bit, set_bit
 from sesqui.runtime.jit import late_bound
-from sesqui.runtime.primitives import as_item, first_field, float_bits, load, store
+from sesqui.runtime.primitives import as_item, first_field, float_bits, load, prefetch, store
 
 vertex_at = late_bound("vertex_at")
 scatter = late_bound("scatter")
@@ -27,8 +27,8 @@ PREFERENCE = late_bound("preference")
 """1 where lower totals win and -1 where higher ones do, if totals are screened; otherwise 0."""
 SETTLES = late_bound("settles")
 
-SCREENED = 1 << 20
-OPEN_SCREEN = np.int16(0x7FFF)
+SCREENED = 1 << 21
+OPEN_SCREEN = np.uint8(255)
 
 
 class Rows(NamedTuple):
@@ -48,7 +48,9 @@ class Inbox(NamedTuple):
     open: Array
     """A bitmap of those that are not settled."""
     screens: Array
-    """The first `SCREENED` totals, rounded to 16 bits so that a push finds them in the cache. The rest share a slot."""
+    """The first `SCREENED` totals, rounded to a byte so that a push finds them in the cache. The rest share a slot."""
+    typical_total: float
+    """Screens tell totals apart within a factor of 256 of it."""
 
 
 def weight_at(weights: Array | None, edge: Any) -> float:
@@ -72,16 +74,28 @@ def can_matter(inbox: Inbox, target: Any, value: Any) -> bool:
     return matters
 
 
-def _screen(value: Any) -> np.int16:
-    """The high half of a float32, as an integer that is lower for better totals."""
-    bits = float_bits(np.float32(PREFERENCE) * np.float32(first_field(value))) >> 16
-    return np.int16(bits ^ (bits >> 15 & 0x7FFF))
+def _coarse(value: Any) -> int:
+    """The high bits of a float32, 16 steps per doubling, as an integer that is lower for better totals."""
+    bits = float_bits(np.float32(PREFERENCE) * np.float32(value)) >> 19
+    return bits ^ (bits >> 12 & 0xFFF)
+
+
+def _screen(inbox: Inbox, value: Any) -> np.uint8:
+    return np.uint8(min(max(_coarse(first_field(value)) - _coarse(inbox.typical_total) + 128, 0), 255))
+
+
+def _screen_slot(target: Any) -> Any:
+    return min(np.uint32(target), np.uint32(SCREENED))
+
+
+def prefetch_screen(inbox: Inbox, target: Any) -> None:
+    prefetch(inbox.screens, _screen_slot(target))
 
 
 def passes_screen(inbox: Inbox, target: Any, value: Any) -> bool:
     """A cheaper `can_matter`, which lets a few more through."""
     if PREFERENCE:
-        return bool(_screen(value) <= inbox.screens[min(np.uint64(target), np.uint64(SCREENED))])
+        return bool(_screen(inbox, value) <= inbox.screens[_screen_slot(target)])
     return can_matter(inbox, target, value)
 
 
@@ -92,7 +106,7 @@ def deliver(inbox: Inbox, target: Any, value: Any) -> bool:
         value = as_item(inbox.totals, combine(load(inbox.totals, target), value))
     store(inbox.totals, target, value)
     if PREFERENCE and target < SCREENED:
-        inbox.screens[target] = _screen(value)
+        inbox.screens[target] = _screen(inbox, value)
     set_bit(inbox.touched, target)
     return is_first
 
