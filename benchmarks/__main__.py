@@ -13,11 +13,10 @@ from benchmarks.gap import Gap
 from benchmarks.kernels import KERNELS
 from benchmarks.libraries import SciPy, Sesqui
 from benchmarks.processes import BenchmarkError
-from benchmarks.suite import FULL_SCALE, GRAPHS, Settings, SuiteGraph
+from benchmarks.suite import FULL_SCALE, GRAPHS, WEB, WORK, Settings, SuiteGraph
 from sesqui.runtime.threads import thread_count
 
 _PARTS = ("compute", "files")
-_PROJECT = Path(__file__).parent.parent
 
 
 def _some_of(names: Iterable[str]) -> object:
@@ -37,10 +36,8 @@ def main(
     kernel: Annotated[list[str] | None, _some_of(KERNELS)] = None,
     scale: Annotated[int, Option(min=8, max=26, help="kron and uniform have 2^scale vertices.")] = FULL_SCALE,
     threads: Annotated[int, Option(min=1, help="For both sides. SciPy uses only one.")] = thread_count(),
-    work: Annotated[Path, Option(help="Where inputs are kept between runs.")] = _PROJECT / "build/benchmark",
-    web: Annotated[Path, Option(help="The web graph, LAW's cnr-2000, as an edge list.")] = (
-        _PROJECT.parent / "shared/data/real/cnr-2000.txt.gz"
-    ),
+    work: Annotated[Path, Option(help="Where inputs are kept between runs.")] = WORK,
+    web: Annotated[Path, Option(help="The web graph, LAW's cnr-2000, as an edge list.")] = WEB,
     quick: Annotated[
         bool, Option("--quick", help="Reuse GAP's earlier build times and deltas; run file to file once.")
     ] = False,

@@ -14,6 +14,9 @@ from sesqui.io.writers import whole_file
 from sesqui.runtime.arrays import Array
 
 FULL_SCALE = 21
+PROJECT = Path(__file__).parent.parent
+WORK = PROJECT / "build/benchmark"
+WEB = PROJECT.parent / "shared/data/real/cnr-2000.txt.gz"
 
 
 @dataclass(frozen=True)

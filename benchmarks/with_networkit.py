@@ -1,0 +1,48 @@
+"""Label propagation and core numbers beside NetworKit, which must be installed: python -m benchmarks.with_networkit"""
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import networkit
+import numpy as np
+import typer
+
+import sesqui as sq
+from benchmarks.report import Table, ratio, seconds
+from benchmarks.suite import FULL_SCALE, WEB, WORK, Settings, SuiteGraph
+from sesqui.runtime.threads import thread_count
+
+_ROUNDS = 10
+
+
+def _timed(call: Callable[[], Any]) -> tuple[float, Any]:
+    began = time.perf_counter()
+    answer = call()
+    return time.perf_counter() - began, answer
+
+
+def main(graph: str = "kron", scale: int = FULL_SCALE, work: Path = WORK) -> None:
+    work.mkdir(parents=True, exist_ok=True)
+    suite = SuiteGraph(graph, Settings(work, scale, thread_count(), WEB, quick=True))
+    src, dst = suite.array("src"), suite.array("dst")
+    ours = sq.from_edges(src, dst, directed=False, vertices=np.arange(suite.vertices)).build()
+    sq.cores(ours), sq.label_propagation(ours, iterations=1)  # Compiling.
+    networkit.setNumberOfThreads(thread_count())
+    theirs = networkit.GraphFromCoo((np.ones(len(src)), (src.astype(np.uint64), dst.astype(np.uint64))), suite.vertices)
+    table = Table("Kernel           ", "Sesqui s", "NetworKit s", "Ratio", "NetworKit's rounds")
+
+    mine, result = _timed(lambda: sq.cores(ours))
+    peers, cores = _timed(networkit.centrality.CoreDecomposition(theirs).run)
+    np.testing.assert_array_equal(result.values, cores.scores())
+    table.row("cores", seconds(mine), seconds(peers), ratio(peers / mine), "")
+
+    # PLP updates in place and in no fixed order, so its labels are not comparable. It may stop before the limit.
+    mine, _ = _timed(lambda: sq.label_propagation(ours, iterations=_ROUNDS))
+    peers, labels = _timed(networkit.community.PLP(theirs, updateThreshold=0, maxIterations=_ROUNDS).run)
+    table.row("label propagation", seconds(mine), seconds(peers), ratio(peers / mine), str(labels.numberOfIterations()))
+
+
+if __name__ == "__main__":
+    typer.run(main)
