@@ -121,5 +121,5 @@ def test_wrong_calls(graph, run):
 
 
 def test_weights_that_cannot_be_summed_are_refused():
-    with pytest.raises(sq.InputError, match="too large"):
+    with pytest.raises(sq.InputError, match="must sum to"):
         sq.pagerank(sq.from_edges([0, 0], [1, 2], weight=[1e308, 1e308]))

@@ -59,7 +59,7 @@ def rows_of(edges):
     ]
     makers = [partial(list, [chunk]) for chunk in chunks]
     degrees = np.bincount(edges.src, minlength=edges.size)
-    return build_adjacency(makers, degrees, None if weight is None else weight.dtype, drop_repeats=weight is None)
+    return build_adjacency(makers, degrees, None if weight is None else weight.dtype, merges_repeats=weight is None)
 
 
 def sorted_edges(src, dst, weight):

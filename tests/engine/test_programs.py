@@ -197,5 +197,5 @@ def test_priorities_from_init_with_screened_maxima(sources):
 
 
 def test_a_program_starts_from_init_or_from_seeds():
-    with pytest.raises(sq.InputError, match="not from both"):
+    with pytest.raises(sq.InputError, match="has no init"):
         run_program(path(3).graph(), FLOOD, seeds={0: 1})
