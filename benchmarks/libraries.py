@@ -55,8 +55,12 @@ class _Library(ABC):
         peak_bytes = processes.peak_bytes()
 
         build_seconds, built = _timed(self.build, graph.vertices, *edges)
-        self.solve(kernel, built, *warm_up)
-        seconds, answers = zip(*(_timed(self.solve, kernel, built, *trial) for trial in trials), strict=True)
+        answers = np.repeat([self.solve(kernel, built, *warm_up)], len(trials), axis=0)
+        seconds = []
+        for kept, trial in enumerate(trials):
+            # As in GAP, a trial's answer is freed before the next. A copy is checked afterwards.
+            took, answers[kept] = _timed(self.solve, kernel, built, *trial)
+            seconds.append(took)
 
         for answer, trial in zip(answers, trials, strict=True):
             if not self.is_right(answer, kernel, built, edges, *trial):
