@@ -137,6 +137,15 @@ def test_bad_options(call, message):
 
 
 @pytest.mark.parametrize("run", [*RUNS.values(), sq.triangle_count])
+def test_options_of_the_vertex_engine_are_refused(run):
+    graph = sq.from_edges(*tangle())
+    run(graph, mode="sync")
+    for name, value in [("mode", "async"), ("mode", "hybrid"), ("pull_fraction", 0.1), ("pull_ratio", 0)]:
+        with pytest.raises(sq.InputError, match=name):
+            run(graph, **{name: value})
+
+
+@pytest.mark.parametrize("run", [*RUNS.values(), sq.triangle_count])
 @pytest.mark.parametrize("fill", [0, 1])
 def test_each_verifier_can_fail(run, fill):
     def spoiled(columns, *rest):

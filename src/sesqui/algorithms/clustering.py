@@ -9,11 +9,17 @@ from sesqui.algorithms.plain import PlainGraph
 from sesqui.algorithms.triangles import links_among_neighbours
 from sesqui.graph.graph import Graph
 from sesqui.graph.result import Column, Result
+from sesqui.subgraph.options import require_sync
 from sesqui.subgraph.periphery import count_triangles
 
 
 def clustering(
-    graph: Graph, *, by_direction: bool = False, min_edges: int | None = None, **options: Unpack[Options]
+    graph: Graph,
+    *,
+    by_direction: bool = False,
+    min_edges: int | None = None,
+    mode: str = "auto",
+    **options: Unpack[Options],
 ) -> Result:
     """The `clustering` of each vertex in the simple undirected graph; 0 where it has fewer than two neighbours.
 
@@ -25,6 +31,7 @@ def clustering(
     >>> sq.clustering(cycle).values.tolist(), sq.clustering(cycle, by_direction=True).values.tolist()
     ([1.0, 1.0, 1.0], [0.5, 0.5, 0.5])
     """
+    require_sync("clustering", mode, options)
 
     def compute() -> Answer:
         counts_directions = by_direction and graph.directed

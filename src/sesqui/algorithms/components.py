@@ -22,6 +22,7 @@ from sesqui.graph.result import Column, Result
 from sesqui.runtime.arrays import Array
 from sesqui.runtime.bulk import inverse, take
 from sesqui.runtime.errors import InputError
+from sesqui.subgraph.options import require_sync
 from sesqui.subgraph.part import held_edges, part_of
 from sesqui.subgraph.rounds import Rounds
 from sesqui.subgraph.stars import Stars, lowest_connected
@@ -34,6 +35,7 @@ def components(
     *,
     threshold: float | Iterable[float] | None = None,
     min_edges: int | None = None,
+    mode: str = "auto",
     **options: Unpack[Options],
 ) -> Result:
     """The `component` of each vertex: the smallest id that it is connected to.
@@ -46,6 +48,7 @@ def components(
     >>> sq.components(sq.from_edges([1, 2], [2, 3], [0.95, 0.6]), threshold=[0.5, 0.9])["component_0.9"].tolist()
     [1, 1, 3]
     """
+    require_sync("components", mode, options)
     names = _column_names(threshold)
 
     def compute() -> Answer:

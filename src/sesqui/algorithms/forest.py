@@ -20,17 +20,19 @@ from sesqui.runtime.jit import kernel
 from sesqui.subgraph.boruvka import NO_EDGE, Keys, lightest_at, spanning_forest
 from sesqui.subgraph.contraction import Contraction
 from sesqui.subgraph.homes import Homes, fetch_repeated
+from sesqui.subgraph.options import require_sync
 from sesqui.subgraph.part import Part, part_of
 from sesqui.subgraph.rounds import Reduction, Rounds, narrow_numbers
 
 
-def forest(graph: Graph, *, min_edges: int | None = None, **options: Unpack[Options]) -> Result:
+def forest(graph: Graph, *, min_edges: int | None = None, mode: str = "auto", **options: Unpack[Options]) -> Result:
     """A row for each edge of the forest: `src`, `dst` and `weight`, with src < dst, in ascending order.
 
     >>> import sesqui as sq
     >>> sq.forest(sq.from_edges([2, 2, 1], [1, 3, 3], [0, 4, 5])).to_arrow().to_pydict()
     {'src': [1, 2], 'dst': [2, 3], 'weight': [0, 4]}
     """
+    require_sync("forest", mode, options)
 
     def compute() -> Answer:
         if not graph.weighted:

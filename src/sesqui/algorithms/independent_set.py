@@ -18,17 +18,21 @@ from sesqui.runtime.arrays import Array
 from sesqui.runtime.errors import InputError
 from sesqui.subgraph.greedy_set import Contest
 from sesqui.subgraph.homes import Homes
+from sesqui.subgraph.options import require_sync
 from sesqui.subgraph.part import Part, part_of
 from sesqui.subgraph.rounds import Reduction, Rounds, narrow_numbers
 
 
-def independent_set(graph: Graph, *, seed: int = 0, min_edges: int | None = None, **options: Unpack[Options]) -> Result:
+def independent_set(
+    graph: Graph, *, seed: int = 0, min_edges: int | None = None, mode: str = "auto", **options: Unpack[Options]
+) -> Result:
     """Whether each vertex is a `member`. No two members are neighbours, and every other vertex has one for a neighbour.
 
     >>> import sesqui as sq
     >>> int(sq.independent_set(sq.from_edges([1, 2, 3], [2, 3, 1], vertices=[4])).values.sum())
     2
     """
+    require_sync("independent_set", mode, options)
     if not isinstance(seed, Integral):
         raise InputError(f"the seed must be a whole number, not {seed!r}")
 

@@ -14,18 +14,20 @@ from sesqui.graph.result import Column, Result
 from sesqui.runtime.arrays import Array
 from sesqui.runtime.errors import VerificationError
 from sesqui.runtime.jit import kernel
+from sesqui.subgraph.options import require_sync
 from sesqui.subgraph.periphery import count_triangles
 
 _EDGES_PER_CALL = 1 << 16
 
 
-def triangles(graph: Graph, *, min_edges: int | None = None, **options: Unpack[Options]) -> Result:
+def triangles(graph: Graph, *, min_edges: int | None = None, mode: str = "auto", **options: Unpack[Options]) -> Result:
     """How many `triangles` each vertex is a corner of.
 
     >>> import sesqui as sq
     >>> sq.triangles(sq.from_edges([1, 2, 3, 3], [2, 3, 1, 4])).values.tolist()
     [1, 1, 1, 0]
     """
+    require_sync("triangles", mode, options)
 
     def compute() -> Answer:
         counts = count_triangles(graph, min_edges, by_vertex=True)
@@ -39,18 +41,23 @@ def triangles(graph: Graph, *, min_edges: int | None = None, **options: Unpack[O
     return run_job("triangles", graph, compute, verify, _summarise, **options)
 
 
-def triangle_count(graph: Graph, *, min_edges: int | None = None, **options: Unpack[Options]) -> int:
+def triangle_count(
+    graph: Graph, *, min_edges: int | None = None, mode: str = "auto", **options: Unpack[Options]
+) -> int:
     """How many triangles the graph has. Every rank gets the total.
 
     >>> import sesqui as sq
     >>> sq.triangle_count(sq.from_edges([1, 1, 2, 2, 3], [2, 2, 1, 3, 1]))
     1
     """
-    return int(triangle_total(graph, min_edges=min_edges, **options).stats["triangles"])
+    return int(triangle_total(graph, min_edges=min_edges, mode=mode, **options).stats["triangles"])
 
 
-def triangle_total(graph: Graph, *, min_edges: int | None = None, **options: Unpack[Options]) -> Result:
+def triangle_total(
+    graph: Graph, *, min_edges: int | None = None, mode: str = "auto", **options: Unpack[Options]
+) -> Result:
     """`triangle_count` as a table of one row, with the stats of the run."""
+    require_sync("triangle_count", mode, options)
 
     def compute() -> Answer:
         counts = count_triangles(graph, min_edges, by_vertex=False)
