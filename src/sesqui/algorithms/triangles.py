@@ -93,15 +93,13 @@ def links_among_neighbours(plain: PlainGraph, by_direction: bool) -> tuple[Array
 
     Unless `by_direction`, every edge counts as running both ways. It merges sorted rows, on one thread.
     """
-    size, no_loop = np.uint64(len(plain.ids)), plain.src != plain.dst
-    arcs = np.sort(plain.src[no_loop].astype(np.uint64) * size + plain.dst[no_loop].astype(np.uint64))
-    src, dst = np.divmod(np.delete(arcs, np.flatnonzero(arcs[1:] == arcs[:-1])), size)
-    busy = np.bincount(np.append(src, dst).view(np.int64), minlength=int(size))
+    size, (src, dst) = len(plain.ids), plain.distinct_edges(undirected=False)
+    busy = np.bincount(np.append(src, dst), minlength=size)
     rises = (busy[src] < busy[dst]) | ((busy[src] == busy[dst]) & (src < dst))
     pairs, ways = np.unique(np.where(rises, src * size + dst, dst * size + src), return_counts=True)
-    src, dst = (end.view(np.int64) for end in np.divmod(pairs, size))
-    offsets, links = np.searchsorted(src, np.arange(int(size) + 1)), np.zeros(size, np.int64)
+    src, dst = np.divmod(pairs, size)
+    offsets, links = np.searchsorted(src, np.arange(size + 1)), np.zeros(size, np.int64)
     ways = ways if by_direction else np.full_like(ways, 2)
     for start in range(0, len(src), _EDGES_PER_CALL):
         _merge_rows(start, min(start + _EDGES_PER_CALL, len(src)), src, dst, ways, offsets, links)
-    return links, np.bincount(np.append(src, dst), minlength=int(size))
+    return links, np.bincount(np.append(src, dst), minlength=size)
