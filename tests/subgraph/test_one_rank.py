@@ -157,6 +157,17 @@ def test_each_verifier_can_fail(run, fill):
         run(sq.from_edges(*tangle(), vertices=[-1]), verify=True)
 
 
+def public_graph(path):
+    if path.suffix not in (".graph", ".gr"):
+        return sq.read(path, **({"src": "Source", "dst": "Dest"} if "routes" in path.name else {}))
+    lines = [line.split() for line in path.read_text().splitlines()]
+    if path.suffix == ".graph":  # METIS: after the header, line v lists the neighbours of v.
+        edges = [(vertex, int(word)) for vertex, words in enumerate(lines[1:], 1) for word in words]
+    else:  # DIMACS: an arc is `a src dst weight`.
+        edges = [(int(words[1]), int(words[2])) for words in lines if words[:1] == ["a"]]
+    return sq.from_edges(*np.array(edges).T)
+
+
 @needs_data
 @pytest.mark.parametrize(
     ("name", "triangles", "components"),
@@ -172,12 +183,7 @@ def test_each_verifier_can_fail(run, fill):
     ],
 )
 def test_public_graphs(name, triangles, components):
-    try:
-        graph = sq.read(DATA / "real" / name, **({"src": "Source", "dst": "Dest"} if "routes" in name else {}))
-    except sq.InputError:
-        if name.endswith((".graph", ".gr")):
-            pytest.skip("the format has no reader")
-        raise
+    graph = public_graph(DATA / "real" / name)
     assert sq.triangle_count(graph) == triangles
     assert sq.components(graph).summary()["components"] == components
 
