@@ -4,6 +4,8 @@ from itertools import pairwise
 from unittest.mock import patch
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from on_ranks import on_ranks
 from shrinking_support import RUNS, shared, shuffled_path, tangle
@@ -51,6 +53,21 @@ def test_a_file_of_names_unread_and_built(comm, tmp_path, directed, placement):
     assert not graph.is_read
     assert_as_on_one_rank(graph.build(), alone, 100)
     assert sq.forest(graph, verify=True).stats["edges_by_round"][0] > 1400
+
+
+@on_ranks(1, 2)
+def test_each_file_meets_a_threshold_in_its_own_type(comm, tmp_path):
+    if comm.rank == 0:
+        for first, kind in [(1, np.float32), (4, np.float64)]:
+            weight = np.array([0.9, np.float32(0.9)], kind)
+            table = pa.table({"src": [first, first + 1], "dst": [first + 1, first + 2], "weight": weight})
+            pq.write_table(table, tmp_path / f"{first}.parquet")
+    comm.Barrier()
+    graph = sq.read(tmp_path / "*.parquet", weight=True, comm=comm)
+    for prepare in (repr, sq.Graph.edge_list, sq.Graph.build):
+        prepare(graph)
+        labels = sq.components(graph, threshold=0.9, verify=True).values
+        assert np.concatenate(comm.allgather(labels)).tolist() == [1, 1, 1, 4, 4, 6]
 
 
 @on_ranks(3)

@@ -5,7 +5,7 @@ the union-find samples instead, and skips most edges. On several ranks, rounds t
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from functools import partial
 from numbers import Integral, Real
@@ -19,6 +19,7 @@ from sesqui.algorithms.plain import PlainGraph
 from sesqui.graph.graph import Graph
 from sesqui.graph.ids import IdCoder
 from sesqui.graph.result import Column, Result
+from sesqui.io.source import EdgeSource, Share
 from sesqui.runtime.arrays import Array
 from sesqui.runtime.bulk import inverse, take
 from sesqui.runtime.errors import InputError
@@ -26,7 +27,7 @@ from sesqui.subgraph.options import require_sync
 from sesqui.subgraph.part import held_edges, part_of
 from sesqui.subgraph.rounds import Rounds
 from sesqui.subgraph.stars import Stars, lowest_connected
-from sesqui.subgraph.thresholds import Fold
+from sesqui.subgraph.thresholds import Fold, depends_on_width
 from sesqui.subgraph.union_find import roots_by_sampling
 
 
@@ -65,7 +66,7 @@ def components(
         "components",
         graph,
         compute,
-        partial(_verify, names=names),
+        partial(_verify, graph=graph, names=names),
         partial(summarise_groups, plural="components"),
         **options,
     )
@@ -94,8 +95,7 @@ def _labels_of_shard(graph: Graph, rounds: Rounds) -> Array:
 
 def _labels_by_folding(graph: Graph, runs: dict[float | None, Rounds]) -> dict[float | None, Array]:
     """The fold is the first round, which takes the edges where they are read."""
-    fold = Fold(list(runs))
-    numbers = _fold_edges(graph, fold, weighted=None not in runs)
+    fold, numbers = _fold_held(graph, list(runs)) or _fold_streamed(graph, list(runs))
     labels = {}
     for threshold, roots in fold.roots(len(numbers)):
         rounds = runs[threshold]
@@ -109,34 +109,57 @@ def _labels_by_folding(graph: Graph, runs: dict[float | None, Rounds]) -> dict[f
     return labels
 
 
-def _fold_edges(graph: Graph, fold: Fold, weighted: bool) -> Array:
-    """Returns the number of each index."""
-    if graph.is_read or graph.is_built or graph.source.is_volatile:  # A later call could not read such a one again.
-        numbers, makers = held_edges(graph, weighted)
-        for make in makers:
-            chunk = make()
-            weight = None if chunk.weight is None else chunk.weight.astype(graph.weight_type)
-            fold.add(chunk._replace(weight=weight), len(numbers))
-        return numbers
+def _fold_held(graph: Graph, thresholds: list[float | None]) -> tuple[Fold, Array] | None:
+    """The fold, and the number of each index; or None where the source should be streamed."""
+    is_volatile = graph.source.is_volatile  # A later call could not read such a one again.
+    if not (graph.is_read or graph.is_built or is_volatile):
+        return None
+    fold, needs_source = Fold(thresholds), False
+    numbers, makers = held_edges(graph, weighted=None not in thresholds)
+    for make in makers:
+        chunk = make()
+        if chunk.weight is not None:
+            chunk = chunk._replace(weight=(weight := chunk.weight.astype(graph.weight_type)))
+            # Some files may have had float32 weights, and the graph does not remember which.
+            if weight.dtype == np.float64 and not is_volatile:
+                needs_source = needs_source or depends_on_width(weight, filter(None, thresholds))
+        fold.add(chunk, len(numbers))
+    return None if graph.cluster.reduce(int(needs_source)) else (fold, numbers)
+
+
+def _fold_streamed(graph: Graph, thresholds: list[float | None]) -> tuple[Fold, Array]:
+    fold = Fold(thresholds)
     with graph.stopwatch.phase("read"):
         coder = IdCoder(graph.source)
         for chunk in graph.stream(coder):
             with graph.stopwatch.phase("compute"):
                 fold.add(chunk, len(coder))
         met = graph.adopt_ids(coder)
-        return met.by_code(met.numbers())
+        return fold, met.by_code(met.numbers())
 
 
-def _verify(plain: PlainGraph, result: Result, names: dict[float | None, str]) -> None:
+def _edges_that_pass(plain: PlainGraph, source: EdgeSource, threshold: float) -> Iterator[tuple[Array, Array]]:
+    def passes(weight: Array) -> Array:
+        with np.errstate(over="ignore"):
+            is_float = weight.dtype.kind == "f"
+            return weight >= (np.array(threshold, weight.dtype) if is_float else -(-Fraction(threshold) // 1))
+
+    assert plain.given_weight is not None
+    is_kept = passes(plain.given_weight)
+    yield plain.src[is_kept], plain.dst[is_kept]
+    if plain.given_weight.dtype == np.float64 and "files" in source.describe():  # Some may have been float32.
+        for batch in source.edges(Share()):
+            if batch.weight is not None and batch.weight.type == "float32":
+                is_kept = passes(np.asarray(batch.weight))
+                yield plain.positions(batch.src)[is_kept], plain.positions(batch.dst)[is_kept]
+
+
+def _verify(plain: PlainGraph, result: Result, graph: Graph, names: dict[float | None, str]) -> None:
     """Find the labels again, by hooking trees under their lowest neighbour and jumping pointers."""
     for threshold, name in names.items():
         label, src, dst = np.arange(len(plain.ids)), plain.src, plain.dst
-        if threshold is not None and plain.given_weight is not None:
-            weight = plain.given_weight
-            with np.errstate(over="ignore"):
-                is_float = weight.dtype.kind == "f"
-                is_kept = weight >= (np.array(threshold, weight.dtype) if is_float else -(-Fraction(threshold) // 1))
-            src, dst = src[is_kept], dst[is_kept]
+        if threshold is not None:
+            src, dst = map(np.concatenate, zip(*_edges_that_pass(plain, graph.source, threshold), strict=True))
         while len(src):
             np.minimum.at(label, np.maximum(src, dst), np.minimum(src, dst).astype(np.int64))
             while not np.array_equal(jumped := label[label], label):

@@ -1,7 +1,7 @@
 """Components at several thresholds, folded in one pass over the edges."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -16,6 +16,13 @@ def _passes(weights: Array, threshold: float) -> Array:
         return weights >= math.ceil(threshold)
     with np.errstate(over="ignore"):
         return np.asarray(weights >= weights.dtype.type(threshold))
+
+
+def depends_on_width(weights: Array, thresholds: Iterable[float]) -> bool:
+    """Whether a weight that misses a threshold as a float64 would pass it as a float32."""
+    with np.errstate(over="ignore"):
+        rounded = [np.float64(np.float32(one)) for one in thresholds if float(np.float32(one)) < one]
+    return any((weights == one).any() for one in rounded)
 
 
 class Fold:
