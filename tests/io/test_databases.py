@@ -107,6 +107,8 @@ def test_a_missing_file_or_extra(tmp_path):
     with pytest.raises(sq.InputError, match="No such file"):
         sq.read(f"sqlite:///{tmp_path}/absent.db", table="t")
     assert not list(tmp_path.iterdir())
+    with pytest.raises(sq.InputError, match="not a file"):
+        sq.read(f"sqlite:///{tmp_path}", table="t")
     with patch.dict("sys.modules", adbc_driver_sqlite=None), pytest.raises(sq.InputError, match=r"sesqui\[sql\]"):
         sq.read("sqlite:///any.db")
 
@@ -125,6 +127,11 @@ def test_a_missing_file_or_extra(tmp_path):
 )
 def test_postgres_ids(postgres, sql, expected):
     assert read(postgres, query=f"SELECT {sql}, {sql}") == [(expected, expected)]
+
+
+def test_postgres_names_a_type_that_it_cannot_read(postgres):
+    with pytest.raises(sq.InputError, match="'src' has type inet; CAST"):
+        read(postgres, query="SELECT '10.0.0.1'::inet AS src, 'b' AS dst")
 
 
 def test_postgres_weights(postgres):

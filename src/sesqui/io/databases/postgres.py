@@ -57,6 +57,10 @@ class PostgresRelation(Relation):
         return str((self.schema[position].metadata or {}).get(b"POSTGRESQL:type", b"").decode())
 
     def holds_strings(self, columns: Columns) -> bool:
+        for at in columns.positions:
+            is_opaque = getattr(self.schema[at].type, "extension_name", None) == "arrow.opaque"  # Such as inet.
+            if is_opaque and self._type_name(at) not in _CONVERSIONS:
+                raise InputError(f"{self.name}: {self.label(at)} has type {self._type_name(at)}; CAST it in a query")
         types = [pa.int64() if self._type_name(at) in _DECIMALS else self.schema[at].type for at in columns.positions]
         try:
             return check_types(types, [self.label(at) for at in columns.positions], len(columns.ids))

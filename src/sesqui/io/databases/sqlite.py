@@ -5,6 +5,7 @@ as three columns that have one type each: its type's first letter, its integer, 
 """
 
 import os
+import stat
 from collections.abc import Callable, Sequence
 from typing import ClassVar
 
@@ -20,6 +21,7 @@ from sesqui.io.table import Columns
 from sesqui.io.values import RowError
 from sesqui.runtime.arrays import Array
 from sesqui.runtime.cluster import Cluster
+from sesqui.runtime.errors import InputError
 
 _INTEGER, _REAL, _TEXT, _BLOB, _NULL = b"irtbn"
 _HOLDS = {_INTEGER: "an integer", _REAL: "a float", _TEXT: "text", _BLOB: "a blob"}
@@ -41,7 +43,9 @@ class SqliteRelation(Relation):
     def prepare(self, connection: Connection) -> None:
         assert self.address.file is not None
         with reading(self.address.file):  # The driver would not say that the file is missing.
-            os.stat(self.address.file)
+            is_file = stat.S_ISREG(os.stat(self.address.file).st_mode)
+        if not is_file:
+            raise InputError(f"{self.address.name} is not a file")
         connection.rows("PRAGMA busy_timeout = 10000")
 
     def _given(self, condition: str | None = None) -> str:
