@@ -10,8 +10,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import cache
 from itertools import pairwise
 from numbers import Integral
+from pathlib import Path
 from typing import Any, TypeVar
 
 from sesqui.runtime.errors import InputError
@@ -25,11 +27,11 @@ _MOST_PER_TASK = 1 << 23
 _TASKS_PER_THREAD = 4
 _POLLS_BEFORE_SLEEPING = 2000
 
-# A pool thread starts from the default, and must not fan out again.
 _chosen: ContextVar[int | None] = ContextVar("threads", default=None)
 
 
 def _start_pool() -> None:
+    """A pool thread does not fan out again."""
     global _pool
     _pool = ThreadPoolExecutor(MOST_THREADS, "sesqui", initializer=_chosen.set, initargs=(1,))
 
@@ -40,9 +42,18 @@ os.register_at_fork(after_in_child=_start_pool)
 
 
 def usable_cores() -> set[int]:
-    if hasattr(os, "sched_getaffinity"):
-        return os.sched_getaffinity(0)
-    return set(range(os.cpu_count() or 1))
+    """No more than a container's quota pays for, since a team that is throttled waits at every barrier."""
+    cores = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else range(os.cpu_count() or 1)
+    return set(sorted(cores)[: cores_of_quota(Path("/sys/fs/cgroup/cpu.max"))])
+
+
+@cache
+def cores_of_quota(cpu_max: Path) -> int | None:
+    try:
+        quota, period = map(int, cpu_max.read_text().split())
+    except (OSError, ValueError):  # No such file, or "max".
+        return None
+    return -(-quota // period)
 
 
 def thread_count() -> int:
