@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 from contextlib import ExitStack
 
 import numpy as np
@@ -37,10 +38,13 @@ def hosts():
                 made.callback(_ip, f"netns delete {name}")
             _ip(f"-n {names[0]} link add cable type veth peer name cable netns {names[1]}")
             for name, address in zip(names, ADDRESSES, strict=True):
+                # A new IPv6 address is unusable at first, and MPI hangs if it picks that one.
+                _ip(f"-n {name} link set cable addrgenmode none")
                 for line in (f"address add {address}/24 dev cable", "link set cable up", "link set lo up"):
                     _ip(f"-n {name} {line}")
         except subprocess.CalledProcessError as error:
             pytest.skip(f"may not make network namespaces: {error.stderr.strip()}")
+        time.sleep(1.5)  # The kernel may take a second to announce that a link is up.
         yield dict(zip(ADDRESSES, names, strict=True))
 
 
