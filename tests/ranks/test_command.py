@@ -237,6 +237,25 @@ def test_tasks_that_mpi_does_not_know_of_stop(monkeypatch):
     assert outcomes == [(2, "", 1), (2, "", 0)]
 
 
+def test_tasks_with_different_inputs_are_not_mixed():
+    Path("other.csv").write_text("src,dst\n1,2\n2,7\n7,8\n")
+    second = f": -n 1 {sys.executable} -m sesqui bfs other.csv --root 1"
+    status, out, errors = run(f"{BFS} {second}", "mpiexec", ranks=1)
+    assert (status, out, errors.count("command lines differ")) == (2, "", 1)
+
+
+def test_a_temporary_folder_too_deep_for_a_socket(monkeypatch):
+    (deep := Path(os.environ["TMPDIR"], "deep" * 30)).mkdir()
+    monkeypatch.setenv("TMPDIR", str(deep))
+    status, _, errors = run("info absent.csv", "--ranks")
+    assert (status, errors.count("absent.csv")) == (2, 1)
+
+
+def test_ranks_do_not_inherit_an_outer_launchers_count(monkeypatch):
+    monkeypatch.setenv("OMPI_COMM_WORLD_SIZE", "1")
+    assert "OMPI_COMM_WORLD_SIZE" not in local_launch(MPIEXEC, 2)[1]
+
+
 BATCH_SCRIPT = {"SLURM_JOB_ID": "1", "SLURM_NTASKS": "8", "SLURM_NPROCS": "8", "SLURM_PROCID": "0"}
 
 

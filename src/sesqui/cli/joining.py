@@ -79,6 +79,11 @@ def joined(ranks: int | None, explain: Callable[[Exception], int]) -> Iterator[N
         os._exit(status)
 
     with cluster().ending_together(give_up):
+        if any(words != sys.argv[1:] for words in cluster().all_gather(sys.argv[1:])):
+            raise InputError(
+                f"the launcher's {_world.size} tasks are one job, but their command lines differ, or a pattern "
+                "matches other files on some. Start separate runs with a launcher each"
+            )
         yield
 
 

@@ -19,6 +19,7 @@ from sesqui.runtime.launchers import find_mpiexec, local_launch
 
 INSTALL_MPI = 'run pip install ".[mpi]" in a clone of Sesqui, or install mpi4py alone where the site has its own MPI'
 _SECONDS_TO_END = 3
+_LONGEST_SOCKET_FOLDER = 80  # A socket's whole path has about 100 bytes at most.
 _KILLED = 128 + signal.SIGKILL
 _ERASE_PROGRESS = "\r\x1b[2K\x1b[?25h"
 
@@ -57,7 +58,8 @@ def run_on_ranks(count: int) -> int:
 
 @contextmanager
 def _listening() -> Iterator[socket.socket]:
-    with tempfile.TemporaryDirectory(prefix="sesqui-") as folder, socket.socket(socket.AF_UNIX) as listener:
+    place = None if len(tempfile.gettempdirb()) <= _LONGEST_SOCKET_FOLDER else "/tmp"
+    with tempfile.TemporaryDirectory(prefix="sesqui-", dir=place) as folder, socket.socket(socket.AF_UNIX) as listener:
         listener.bind(os.path.join(folder, "ranks"))
         listener.listen(socket.SOMAXCONN)
         yield listener

@@ -46,4 +46,6 @@ def find_mpiexec() -> str | None:
 def local_launch(mpiexec: str, ranks: int) -> tuple[list[str], dict[str, str]]:
     """The start of a command line that runs Python on `ranks` ranks of this host, and its environment."""
     words = [mpiexec, "-host", f"localhost:{ranks}", "-n", str(ranks), sys.executable]
-    return words, _ANY_NUMBER_OF_RANKS_HERE | dict(os.environ)
+    # Ranks that took an outer launcher's word for it that they are alone would each start ranks again.
+    outer = {name for names in _RANK_AND_SIZE for name in names}
+    return words, _ANY_NUMBER_OF_RANKS_HERE | {name: value for name, value in os.environ.items() if name not in outer}
