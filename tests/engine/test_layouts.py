@@ -30,7 +30,7 @@ SHAPES = {
     "small": lambda: small(0),
     "exactly one window": lambda: uniform(WINDOW, 1000),
     "empty tiles": lambda: uniform(5 * WINDOW + 1, 12),
-    "skewed": lambda: skewed(2 * WINDOW + 77, 400_000),
+    "skewed": lambda: skewed(2 * WINDOW + 77, 1_200_000),
     "a row larger than a bin": lambda: spindle(140_000),
 }
 
