@@ -144,3 +144,10 @@ def test_an_exception_inside_a_program_on_one_rank(comm, placement):
     with pytest.raises(ArithmeticError, match="in the program"), graph.in_use():
         run_program(graph, program, rounds=5)
     assert_same(sq.bfs(graph, ROOT), lambda: sq.bfs(EDGES._replace(vertices=list(range(400))).alone(), ROOT))
+
+
+@on_ranks(2)
+def test_ranks_that_see_different_files_are_refused(comm, tmp_path):
+    (file := tmp_path / f"copy{comm.rank}.txt").write_text("1 2\n" + "2 3\n" * comm.rank)
+    with pytest.raises(sq.InputError, match="ranks"):
+        sq.read(file, comm=comm)

@@ -47,6 +47,8 @@ def open_edges(
     advice = "say which with --header or --no-header (header= in Python)"
     expected = Expectation(2, wanted.named_in, advice, header, True if wanted.names else None)
     parts = Parts(source, expected, wanted.choose)
+    if cluster and len(set(cluster.all_gather(hash(tuple(file.size for file in parts.files))))) > 1:
+        raise InputError(f"{parts.name} is not the same on every rank: each must see the whole input under that path")
     # Often the trace of a failed export. A header or a comment alone is a graph without edges.
     if parts.first is None and vertices is None and not any(file.read(0, 1) for file in parts.files):
         raise InputError(f"{parts.name} is empty")

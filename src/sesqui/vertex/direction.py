@@ -5,6 +5,7 @@ from math import sqrt
 from typing import Literal
 
 from sesqui.partition.placement import EdgeClass
+from sesqui.runtime.errors import InputError
 
 Direction = Literal["push", "pull", "sweep"]
 
@@ -57,6 +58,10 @@ class Thresholds:
     """when the open fraction of its targets is less than this many times the active fraction of its sources."""
     small_round: int = 2000
     """With at most one in this many vertices active, all classes push together."""
+
+    def __post_init__(self) -> None:
+        if not (self.pull_fraction >= 0 and self.pull_ratio >= 0):
+            raise InputError("pull_fraction and pull_ratio must be at least 0")
 
 
 def direction_of_class(
