@@ -41,6 +41,9 @@ def run_file(tmp_path, source, *words):
         ("K = 1", "K = (", 2, "never closed"),
         ("K = 1", "K = 1 / 0", 2, "ZeroDivisionError"),
         ("message=float", "message='text'", 7, "a message's type"),
+        ("always_active=True", "init=lambda v, run: True", 5, "apply returns nothing"),
+        ("run: 1.0,", "run: 1.0, sums=('n',), halt=lambda run: run.sums.n == 0,", 9, "read a sum from run.last"),
+        ("v.value = helper(total)", "run.sums.most = total", 6, "can only be added to"),
     ],
 )
 def test_the_message_names_the_line(tmp_path, right, wrong, line, cause):
@@ -55,6 +58,16 @@ def test_the_message_names_the_line(tmp_path, right, wrong, line, cause):
 def test_an_edit_of_a_constant_is_seen(tmp_path):
     answers = [run_file(tmp_path, SOURCE.replace("K = 1", f"K = {k}")).stdout.split()[-1] for k in (1, 5, 1)]
     assert answers == ["2,2", "2,6", "2,2"]
+
+
+def test_a_program_does_not_get_the_constants_of_its_twin():
+    first, twin = {}, {}
+    for names in (first, twin):
+        exec(SOURCE.replace("K = 1", "K = 7"), names)
+    graph = sq.from_edges([1], [2])
+    sq.run(graph, first["program"], rounds=0)
+    first["K"] = 1
+    assert sq.run(graph, twin["program"], rounds=1).values.tolist() == [7, 8]
 
 
 def test_the_debug_mode_runs_any_python(tmp_path):
@@ -90,6 +103,11 @@ COUNT = sq.Program(
         ({"init": None}, {}, "no vertex would ever be active"),
         ({"always_active": True}, {}, "needs a number of rounds"),
         ({"always_active": True, "monotone": True}, {}, "cannot be settled, monotone"),
+        ({"monotone": True}, {}, "sums is not monotone"),
+        ({"init": None}, {"seeds": {1: 0.5}}, "cannot hold 0.5"),
+        ({"init": None}, {"seeds": {1: (1, 2)}}, "must be a number"),
+        ({"scatter": lambda v, run: v.number}, {"start": {"id": [1], "number": [7]}}, "would hide"),
+        ({"scatter": lambda v, run: 0.5}, {"debug": True}, "cannot hold 0.5"),
     ],
 )
 def test_refusals(changes, options, cause):

@@ -15,7 +15,8 @@ from sesqui.runtime.arrays import Array
 from sesqui.runtime.errors import InputError
 from sesqui.vertex.compiled import names_used
 from sesqui.vertex.engine import run_program
-from sesqui.vertex.program import Program
+from sesqui.vertex.execution import FACTS
+from sesqui.vertex.program import Program, storage_type
 
 
 def run(
@@ -55,6 +56,8 @@ def run(
     if not (program.init or program.always_active or program.sees_neighbourhoods or seeds):
         raise InputError("no vertex would ever be active: give the program an init, or the run some seeds")
     values = {name: _parameter(program, name, value) for name, value in (parameters or {}).items()}
+    for vertex, total in (seeds or {}).items():
+        _check_seed(program, vertex, total)
 
     def compute() -> Answer:
         inputs = _start_columns(graph, program, start) | _root_column(graph, program, roots)
@@ -86,11 +89,22 @@ def _parameter(program: Program, name: str, value: Any) -> Any:
     return _held_as(np.asarray(value), np.asarray(program.parameters[name]).dtype, f"the parameter {name}")[()]
 
 
+def _check_seed(program: Program, vertex: Any, total: Any) -> None:
+    if (declared := program.contribution or program.message) is None:
+        return
+    kinds, parts = (one if isinstance(one, tuple) else (one,) for one in (declared, total))
+    if len(parts) != len(kinds) or not all(isinstance(part, Real | np.bool_) for part in parts):
+        wanted = f"a tuple of {len(kinds)} numbers" if isinstance(declared, tuple) else "a number"
+        raise InputError(f"the seed of {vertex!r} must be {wanted}, not {total!r}")
+    for kind, part in zip(kinds, parts, strict=True):
+        _held_as(np.asarray(part), storage_type(kind), f"the seed of {vertex!r}")
+
+
 def _held_as(values: Array, dtype: np.dtype[Any], what: str) -> Array:
     with np.errstate(invalid="ignore"):
         held = values.astype(dtype)
     if dtype.kind != "f" and not np.array_equal(held, values):
-        raise InputError(f"{what} is {dtype.name} by its default, which cannot hold {values[held != values].flat[0]}")
+        raise InputError(f"{what} is {dtype.name} in the program, which cannot hold {values[held != values].flat[0]}")
     return held
 
 
@@ -108,6 +122,8 @@ def _start_columns(graph: Graph, program: Program, start: Any) -> dict[str, Arra
     if isinstance(start, Result):
         start = pa.concat_tables(start.cluster.all_gather(start.to_arrow()))
     ids, columns = vertex_columns(start, names_used(program) | set(program.state))
+    if hidden := sorted(columns.keys() & FACTS.keys() - program.state.keys()):
+        raise InputError(f"the starting column {hidden[0]} would hide the graph's own v.{hidden[0]}; rename it")
     numbers = graph.numbers_of(ids, "the starting id")
     distinct, first_rows = np.unique(numbers, return_index=True)
     if len(distinct) < len(numbers):

@@ -1,7 +1,7 @@
 """A program compiled into the engine's kernels."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, TypeVar, cast
 
 from sesqui.runtime.jit import digest, names_reached
@@ -88,12 +88,12 @@ class Kernels:
         self.init_touched = dense.apply_touched.bind(starting)
 
 
-_by_digest: dict[str, Kernels] = {}
-
-
 def kernels_of(program: Program, fields: tuple[str, ...], screened: bool) -> Kernels:
     bindings = bindings_of(program, fields, screened)
-    key = _remembered(digest, tuple(bindings.values()))
-    if key not in _by_digest:
-        _by_digest[key] = Kernels(bindings)
-    return _by_digest[key]
+    return _kernels(tuple(bindings.items()), _remembered(digest, tuple(bindings.values())))
+
+
+@lru_cache(256)
+def _kernels(bindings: tuple[tuple[str, Any], ...], _digest: str) -> Kernels:
+    """Kept by function as well as by digest: a kernel reads its functions' constants only when it is first called."""
+    return Kernels(dict(bindings))

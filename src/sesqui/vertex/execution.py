@@ -23,7 +23,7 @@ from sesqui.vertex.program import Mode, Program, storage_type
 from sesqui.vertex.steps import Rows
 
 _LEAST_WORTH_SCREENS = 1 << 18
-_FACTS: dict[str, Callable[[Shard], Array]] = {
+FACTS: dict[str, Callable[[Shard], Array]] = {
     "number": lambda shard: shard.masters.numbers,
     "out_degree": lambda shard: shard.out_degrees,
     "in_degree": lambda shard: shard.in_degrees,
@@ -68,9 +68,9 @@ class Execution:
         for name in self.state.keys() & given.keys():
             self.state[name][:] = given.pop(name)
         used = names_used(program) - set(self.state) - set(given)
-        self.fields = self.state | given | {name: fact(shard) for name, fact in _FACTS.items() if name in used}
+        self.fields = self.state | given | {name: fact(shard) for name, fact in FACTS.items() if name in used}
         self.columns = tuple(self.fields.values())
-        self.may_start_settled = bool(program.settled and names_reached((program.settled,)) & {*inputs, *_FACTS})
+        self.may_start_settled = bool(program.settled and names_reached((program.settled,)) & {*inputs, *FACTS})
         is_scattered = shard.size >= _LEAST_WORTH_SCREENS and not shard.has_locality
         self.screened = is_scattered and program.monotone and program.combine in (MIN, MAX)
         self.run = _run_record(program, parameters, self.vertex_count)

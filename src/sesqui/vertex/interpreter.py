@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from sesqui.runtime.arrays import NOTHING
-from sesqui.runtime.errors import InputError
+from sesqui.runtime.errors import InputError, ProgramError
 from sesqui.vertex.combiners import Neighbourhood
 from sesqui.vertex.execution import Execution
 
@@ -25,7 +25,8 @@ class _Vertex:
     def __setattr__(self, name: str, value: Any) -> None:
         if name not in self._execution.state:
             raise AttributeError(f"the field {name!r} cannot be set: it is not part of the state")
-        self._execution.state[name][self._index] = value
+        column = self._execution.state[name]
+        column[self._index] = _as(column.dtype, value)
 
     def __repr__(self) -> str:
         return f"vertex({', '.join(f'{name}={getattr(self, name)}' for name in self._execution.fields)})"
@@ -35,8 +36,11 @@ def _as(dtype: np.dtype[Any], value: Any) -> Any:
     """The value as a kernel would hold it."""
     if dtype == NOTHING:
         return None
-    held = np.array(value, dtype)[()]
-    return tuple(held) if dtype.names else held
+    if dtype.names:
+        return tuple(_as(dtype[name], part) for name, part in zip(dtype.names, value, strict=True))
+    if dtype.kind in "iu" and isinstance(value, float | np.floating) and not float(value).is_integer():
+        raise ProgramError(f"a field or message of type {dtype.name} cannot hold {value}; declare it as a float")
+    return np.array(value, dtype)[()]
 
 
 class Interpreter:

@@ -1,8 +1,10 @@
 """The vertex program: a few scalar functions and a combiner, with no word of threads, ranks or direction."""
 
+import dis
 import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from itertools import pairwise
 from types import FunctionType
 from typing import Any, Literal, get_args
 
@@ -12,7 +14,7 @@ from sesqui.graph.shard import Along
 from sesqui.graph.views import Form
 from sesqui.runtime.arrays import NOTHING
 from sesqui.runtime.errors import ProgramError
-from sesqui.vertex.combiners import Combiner, Neighbourhood
+from sesqui.vertex.combiners import SUM, Combiner, Neighbourhood
 
 Mode = Literal["sync", "hybrid", "async"]
 MODES: tuple[Mode, ...] = get_args(Mode)
@@ -87,6 +89,32 @@ class Program:
                 raise ProgramError(fault)
         for declared in (self.message, self.contribution):
             storage_type(declared)
+        for role in ARGUMENTS:
+            if function := getattr(self, role):
+                self._check_code(role, getattr(function, "py_func", function))
+
+    def _check_code(self, role: str, function: FunctionType) -> None:
+        """Refuse what would compile, and give a wrong answer."""
+        code = function.__code__
+        pairs = list(pairwise(step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"))
+        may_return_nothing = {
+            "init": self.always_active or self.sees_neighbourhoods,
+            "apply": self.always_active,
+            "scatter": self.message is None,
+            "gather": self.message is None and self.contribution is None,
+        }
+        if not may_return_nothing.get(role) and _returns_only_none(pairs):
+            wanted = "whether the vertex is active" if role in ("init", "apply") else "a value"
+            raise ProgramError(f"{place_of(function)}: {role} returns nothing, but must return {wanted}")
+        for before, step in pairs:
+            place = f"{code.co_filename}, line {step.positions and step.positions.lineno}: in {role}"
+            is_on_sums = before.opname == "LOAD_ATTR" and before.argval == "sums"
+            if is_on_sums and (step.opname.endswith("_ATTR") or role in ("gather", "settled", "priority", "halt")):
+                raise ProgramError(
+                    f"{place}: run.sums can only be added to, with += in init and apply; read a sum from run.last"
+                )
+            if step.opname == "STORE_ATTR" and step.argval in self.parameters.keys() - {*self.state, *self.sums}:
+                raise ProgramError(f"{place}: the parameter {step.argval} can only be read")
 
     def _faults(self) -> dict[str, object]:
         names, waits = [*self.state, *self.parameters, *self.sums], self.settled or self.priority or self.monotone
@@ -118,6 +146,7 @@ class Program:
             "a Neighbourhood goes with none of always_active, settled, monotone and priority": (
                 self.sees_neighbourhoods and (waits or self.always_active)
             ),
+            "a program that sums is not monotone: every contribution matters": self.monotone and self.combine is SUM,
             "a program in stages needs init and settled": self.in_stages and not (self.init and self.settled),
         }
 
@@ -141,6 +170,18 @@ def _check_function(role: str, function: Any, arguments: tuple[str, ...]) -> Non
             inspect.signature(function).bind(*arguments)
         except TypeError:
             raise ProgramError(f"{place_of(function)}: {role} must take ({', '.join(arguments)})") from None
+
+
+def _returns_only_none(pairs: list[tuple[dis.Instruction, dis.Instruction]]) -> bool:
+    """`pairs` holds each instruction after the one before it."""
+    are_none = [
+        step.argval is None
+        if step.opname == "RETURN_CONST"
+        else before.opname == "LOAD_CONST" and before.argval is None and not step.is_jump_target
+        for before, step in pairs
+        if step.opname in ("RETURN_CONST", "RETURN_VALUE")
+    ]
+    return bool(are_none) and all(are_none)
 
 
 def place_of(function: Any) -> str:
