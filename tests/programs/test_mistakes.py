@@ -38,6 +38,7 @@ def run_file(tmp_path, source, *words):
         ("v.value = helper(total)", "v.out_degree = 1", 6, "can only be read"),
         ("run: 1.0", "run: (1.0, 2.0)", 9, "scatter must return the message, one float64"),
         ("(v, total, run)", "(v, total)", 5, "apply must take (v, total, run)"),
+        ('{"value": 0.0}', '{"value": 0}', 6, "holds integers"),
         ("K = 1", "K = (", 2, "never closed"),
         ("K = 1", "K = 1 / 0", 2, "ZeroDivisionError"),
         ("message=float", "message='text'", 7, "a message's type"),

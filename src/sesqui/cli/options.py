@@ -118,17 +118,19 @@ class Job(Input):
         False
     )
     stats: Annotated[Path | None, _run(metavar="FILE", readable=False, help="Write what the run did, as JSON.")] = None
+    mode: Annotated[
+        str, _run(metavar="NAME", help="auto (the default) or sync; for vertex programs, hybrid or async too.")
+    ] = "auto"
 
     def run_keywords(self) -> dict[str, Any]:
         """As an algorithm takes them."""
-        return {"threads": self.threads, "verify": self.verify}
+        return {"threads": self.threads, "verify": self.verify, "mode": self.mode}
 
 
 @dataclass(frozen=True)
 class VertexJob(Job):
     """A job for the vertex engine."""
 
-    mode: Annotated[str, _run(metavar="NAME", help="auto (the default), sync, hybrid or async.")] = "auto"
     pull_fraction: Annotated[
         float | None, _ranks(metavar="F", help="1.5d: the active fraction of sources above which a class pulls.")
     ] = None
@@ -137,4 +139,4 @@ class VertexJob(Job):
     ] = None
 
     def run_keywords(self) -> dict[str, Any]:
-        return super().run_keywords() | {name: getattr(self, name) for name in ("mode", "pull_fraction", "pull_ratio")}
+        return super().run_keywords() | {name: getattr(self, name) for name in ("pull_fraction", "pull_ratio")}

@@ -6,7 +6,8 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils, errors
+from numba.core import cgutils, errors, rewrites
+from numba.core.ir import SetAttr
 from numba.core.typing import signature as signature_of
 from numba.core.typing import templates
 from numba.extending import (
@@ -239,6 +240,20 @@ def _write_field(context: Any, builder: Any, signature: Any, arguments: Any, nam
     field_type = row_type.field_type(name)
     value = context.cast(builder, arguments[1], value_type, field_type)
     context.pack_value(builder, field_type, value, row_type.field(context, builder, arguments[0], name)[0])
+
+
+@rewrites.register_rewrite("after-inference")
+class _RefuseTruncation(rewrites.Rewrite):
+    """Numba casts an assigned value before `_write_field` sees it, and would drop its fraction."""
+
+    def match(self, function: Any, block: Any, type_of: Any, calls: Any) -> bool:
+        for step in block.find_insts(SetAttr):
+            row, value = type_of[step.target.name], type_of[step.value.name]
+            is_float_for_row = isinstance(row, _Row) and isinstance(value, types.Float)
+            if is_float_for_row and isinstance(row.field_type(step.attr), types.Integer):
+                cause = f"the field {step.attr!r} holds integers: start it at 0.0, or assign int(...)"
+                raise errors.TypingError(cause, step.loc)
+        return False
 
 
 @cache
