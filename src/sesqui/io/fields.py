@@ -21,6 +21,7 @@ _ZERO, _MINUS, _POINT, _COMMA = b"0-.,"
 _MOST_DIGITS = 20
 _PROBE_ROWS = 64
 _WHOLE_FLOAT = r"^-?(\d+\.0+|\d\.\d+[eE]\+\d+)$"
+_COMMENT = "# "
 _INTEGER = r"^-?\d+$"
 _THOUSANDS = r"^[-+]?[1-9]\d{0,2},\d{3}$"
 
@@ -33,7 +34,14 @@ def ids_from_text(texts: pa.Array, label: str, sample: list[str]) -> pa.Array:
     refuse_bad_bytes(texts, label)
     if string_bytes(texts).max() > 127 and (row := first_true(pc.starts_with(texts, "\ufeff"))) is not None:
         raise RowError(row, f"{label} starts with a byte-order mark; give joined files as separate inputs")
-    are_numbers = all(re.match(f"{_INTEGER}|{_WHOLE_FLOAT}", text) or text.lower() in MISSING for text in sample)
+    usual = [text for text in sample if not text.startswith(_COMMENT)]
+    are_numbers = all(re.match(f"{_INTEGER}|{_WHOLE_FLOAT}", text) or text.lower() in MISSING for text in usual)
+    if usual and are_numbers and (row := first_true(pc.starts_with(texts, _COMMENT))) is not None:
+        raise RowError(
+            row,
+            f"{shown(texts[row].as_py())} in {label} looks like a comment among numbers; "
+            "a table may have comments only at its top",
+        )
     if are_numbers and _POINT in string_bytes(texts):
         row = first_true(pc.match_substring_regex(texts, _WHOLE_FLOAT))
         if row is not None:

@@ -1,6 +1,7 @@
 """Finding input files, opening their bytes, and sharing them out among ranks."""
 
 import glob
+import io
 import os
 import re
 import stat
@@ -76,7 +77,10 @@ def reading(path: str) -> Iterator[None]:
 
 def find_files(source: PathName | Iterable[PathName]) -> list[InputFile]:
     """The files of a path, a glob, a folder of parts or a list of these, in the same order on every rank."""
-    names = [source] if isinstance(source, str | os.PathLike) or not isinstance(source, Iterable) else source
+    if hasattr(source, "columns"):  # Iterating over a data frame would give its columns' names as paths.
+        raise InputError("expected the path of a file, not a table in memory; give its columns to sesqui.from_edges")
+    is_one = isinstance(source, str | os.PathLike | io.IOBase)
+    names: Iterable[object] = source if isinstance(source, Iterable) and not is_one else [source]
     files = []
     for name in names:
         if not isinstance(name, str | os.PathLike):

@@ -30,6 +30,8 @@ from sesqui.runtime.arrays import Array
 from sesqui.runtime.errors import InputError
 
 _FORMATS = {SPACES: "whitespace-separated list", ",": "CSV", "\t": "TSV"}
+_ARROW = re.compile("--|<?[-=]+>|→")
+_RULE = re.compile("-{3,}")
 _KONECT = re.compile(rb"(?:\xef\xbb\xbf)?%[ \t]*(sym|asym|bip)(?:[ \t]+[\w-]+)?[ \t]*[\r\n]")
 
 
@@ -43,6 +45,9 @@ class TextTable(Table):
         self.file, self.names, self.width = file, layout.names, layout.width
         self._separator, self._start, self._sample = layout.separator, layout.start, layout.sample
         self.format = _FORMATS.get(layout.separator, f"CSV separated by {layout.separator!r}")
+        self._names_columns = expected.names_columns
+        if self.names and layout.rows and all(map(_RULE.fullmatch, layout.rows[0].fields)):
+            raise error_at(file, layout.rows[0].start, "a rule of dashes stands under the header; remove that line")
         if konect := _KONECT.match(file.read(0, 80)):
             if konect[1] == b"bip":
                 raise InputError(
@@ -52,6 +57,11 @@ class TextTable(Table):
             self.format, self.directed = "KONECT edge list", konect[1] == b"asym"
 
     def pieces(self, portion: Portion, columns: Columns) -> Iterator[Piece]:
+        if self.width > 2 and 1 in columns.ids and (marks := self._sample(1)) and all(map(_ARROW.fullmatch, marks)):
+            raise InputError(
+                f"{self.file.path}: {self.label(1)} holds only {marks[0]!r}, which is a mark between the two ends; "
+                "choose them with --src 1 --dst 3"
+            )
         for block in read_blocks(self.file, portion, self._start, self._separator):
             yield Piece(partial(self._decode, block, columns), block.size)
 
@@ -135,7 +145,9 @@ class TextTable(Table):
 
     def _refuse_second_header(self, ids: list[pa.Array], columns: Columns) -> None:
         names = [self.names[position] for position in columns.ids] if self.names else []
-        if usual_pairs(names) and all(column.type == pa.large_string() for column in ids):
+        # A column of weights refuses a header by itself, so there `a,b` may also be an edge.
+        were_asked = len(names) == 2 and columns.weight is None and self._names_columns(names)
+        if (were_asked or usual_pairs(names)) and all(column.type == pa.large_string() for column in ids):
             repeats = (pc.equal(column, string_scalar(name)) for column, name in zip(ids, names, strict=True))
             if (row := first_true(pc.and_(*repeats))) is not None:
                 raise RowError(row, "the header is repeated; give files that were joined as separate inputs")
