@@ -111,6 +111,7 @@ def test_columns_and_weights(tmp_path, content, options, expected):
         ("e.txt", "1 2 1\n2 3 nan\n", {"weight": True}, "line 2: the weight of edge 2 -> 3 is NaN"),
         ("e.txt", "1 2 1\n2 3 x\n", {"weight": True}, "line 2: the weight 'x' .* not a number"),
         ("e.txt", "1 2 1,250\n", {"weight": True}, "decimals or thousands"),
+        ("e.csv", '1,2,1.5\n2,3,"1,200.5"\n', {"weight": True}, "line 2: the weight '1,200.5' is ambiguous"),
         ("e.csv", "1;2;0,5\n2;3;1.200\n", {"weight": True}, "line 2: the weight '1.200' is ambiguous"),
         ("e.csv", "src,dst\n\ufeff1,2\n", {}, "line 2: .* byte-order mark"),
         ("e.txt", "# c\r\n1 2\r\n3\r\n", {}, "line 3: '3' has 1 field"),

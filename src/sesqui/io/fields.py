@@ -73,8 +73,9 @@ def _with_decimal_points(texts: pa.Array, label: str, sample: list[str], among_s
     if not with_commas and _COMMA not in string_bytes(texts):
         return texts
     row = first_true(pc.match_substring(texts, "."))
-    if row is not None and not with_commas:
-        row = first_true(pc.match_substring(texts, ","))
+    if row is not None:  # A weight that has both marks shows the trouble best.
+        telling = first_true(pc.match_substring_regex(texts, r",.*\.|\..*," if with_commas else ","))
+        row = row if telling is None else telling
     if row is None and not among_semicolons and all(re.match(_THOUSANDS, text) for text in with_commas):
         row = first_true(pc.match_substring_regex(texts, _THOUSANDS))
     if row is not None:
