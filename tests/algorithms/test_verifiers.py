@@ -126,3 +126,8 @@ WRONG_ROWS = {
 @pytest.mark.parametrize("run", ["bfs", "sssp", "components", "pagerank"])
 def test_wrong_rows(assert_rejected, run, fault):
     assert_rejected(run, WRONG_ROWS[fault])
+
+
+def test_a_root_given_as_bytes_is_verified():
+    result = sq.bfs(sq.from_edges([b"a"], [b"b"]), root=b"a", verify=True)
+    assert result.values.tolist() == [0, 1]

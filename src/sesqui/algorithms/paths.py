@@ -4,11 +4,11 @@ from collections import defaultdict
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from sesqui.algorithms.plain import PlainGraph
 from sesqui.graph.graph import Graph
 from sesqui.graph.result import Column, Result
+from sesqui.io.vertices import id_array
 from sesqui.runtime.arrays import Array
 
 
@@ -30,7 +30,7 @@ def verify_paths(plain: PlainGraph, result: Result, root_id: Any, lengths: Array
     """No edge offers a shorter way, and every distance is that of a real path."""
     src, dst = plain.src, plain.dst
     distance = np.where(result.values < 0, np.inf, result.values)
-    is_root = np.arange(len(distance)) == plain.positions(pa.array([str(root_id)]))
+    is_root = np.arange(len(distance)) == plain.positions(id_array([root_id], "the root"))
     plain.require(~is_root | (distance == 0), "the root is not at distance 0")
     offered = distance[src] + lengths
     plain.require(distance[dst] <= offered, "an edge offers a shorter path", dst)
