@@ -77,6 +77,8 @@ class Result:
     def __getitem__(self, name: str) -> Array:
         return self._columns[name].to_numpy()
 
+    __iter__ = None  # Else Python would iterate by r[0], r[1] and so on.
+
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         return self.to_arrow().__arrow_c_stream__(requested_schema)
 

@@ -38,7 +38,7 @@ def open_edges(
         raise InputError("give --table or --query, not both")
     if address := database_address(source):
         if not all(map(find_spec, ("adbc_driver_sqlite", "adbc_driver_postgresql"))):
-            raise InputError("reading a database needs its driver: pip install 'sesqui[sql]'")
+            raise InputError("reading a database needs its driver: run pip install '.[sql]' in a clone of Sesqui")
         from sesqui.io.databases.edges import DatabaseEdges
 
         return DatabaseEdges(address, table, query, wanted, vertices, header, cluster or Cluster())
