@@ -109,7 +109,7 @@ def test_a_missing_file_or_extra(tmp_path):
     assert not list(tmp_path.iterdir())
     with pytest.raises(sq.InputError, match="not a file"):
         sq.read(f"sqlite:///{tmp_path}", table="t")
-    with patch.dict("sys.modules", adbc_driver_sqlite=None), pytest.raises(sq.InputError, match=r"sesqui\[sql\]"):
+    with patch.dict("sys.modules", adbc_driver_sqlite=None), pytest.raises(sq.InputError, match=r"\.\[sql\]"):
         sq.read("sqlite:///any.db")
 
 
