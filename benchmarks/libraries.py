@@ -16,14 +16,17 @@ from benchmarks.kernels import Kernel, Measurement
 from benchmarks.paths_check import are_shortest
 from benchmarks.suite import Settings, SuiteGraph
 from sesqui.runtime.arrays import Array
+from sesqui.runtime.progress import compile_clock
 
 R = TypeVar("R")
 
 
 def _timed(function: Callable[..., R], *arguments: Any) -> tuple[float, R]:
-    began = time.perf_counter()
+    """A call that needed a kernel which the warm-up did not is made again."""
+    loaded, began = compile_clock.seconds, time.perf_counter()
     answer = function(*arguments)
-    return time.perf_counter() - began, answer
+    seconds = time.perf_counter() - began
+    return (seconds, answer) if compile_clock.seconds == loaded else _timed(function, *arguments)
 
 
 def _checksum(values: Array) -> float:
