@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from numbers import Integral
 from typing import Any, Unpack
 
 import numpy as np
@@ -41,6 +42,11 @@ def engine_options(options: VertexOptions) -> dict[str, Any]:
     """What `run_program` takes of them."""
     given: Any = {name: value for name in ("pull_fraction", "pull_ratio") if (value := options.get(name)) is not None}
     return {"mode": options.get("mode", "auto"), "thresholds": Thresholds(**given)}
+
+
+def check_round_limit(option: str, limit: int | None) -> None:
+    if limit is not None and not (isinstance(limit, Integral) and limit >= 0):
+        raise InputError(f"{option} must be a whole number from 0 up, not {limit!r}")
 
 
 @dataclass(frozen=True)

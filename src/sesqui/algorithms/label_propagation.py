@@ -6,19 +6,17 @@ count. No fixed-size combiner finds the most common label, so the program sees w
 
 from dataclasses import replace
 from functools import partial
-from numbers import Integral
 from typing import Any, Unpack
 
 import numpy as np
 
 from sesqui.algorithms.groups import summarise_groups
-from sesqui.algorithms.job import Answer, VertexOptions, engine_options, run_job
+from sesqui.algorithms.job import Answer, VertexOptions, check_round_limit, engine_options, run_job
 from sesqui.algorithms.plain import PlainGraph
 from sesqui.graph.graph import Graph
 from sesqui.graph.id_table import mix
 from sesqui.graph.result import Column, Result
 from sesqui.runtime.arrays import Array
-from sesqui.runtime.errors import InputError
 from sesqui.vertex.combiners import Neighbourhood, most_common
 from sesqui.vertex.engine import run_program
 from sesqui.vertex.program import Program
@@ -74,8 +72,7 @@ def label_propagation(graph: Graph, *, iterations: int | None = None, **options:
     >>> sq.label_propagation(sq.from_edges([1, 2, 3], [2, 3, 1]), iterations=2).values.tolist()
     [1, 1, 1]
     """
-    if iterations is not None and not (isinstance(iterations, Integral) and iterations >= 0):
-        raise InputError(f"iterations must be a whole number from 0 up, not {iterations!r}")
+    check_round_limit("iterations", iterations)
 
     def compute() -> Answer:
         program, rounds = (CONVERGING, _MOST_ROUNDS) if iterations is None else (IN_STEP, iterations)

@@ -13,7 +13,14 @@ from typing import Any, TypeAlias, Unpack
 
 import numpy as np
 
-from sesqui.algorithms.job import Answer, VertexOptions, engine_options, refuse_negative_weights, run_job
+from sesqui.algorithms.job import (
+    Answer,
+    VertexOptions,
+    check_round_limit,
+    engine_options,
+    refuse_negative_weights,
+    run_job,
+)
 from sesqui.algorithms.plain import PlainGraph
 from sesqui.graph.graph import Graph
 from sesqui.graph.result import Column, Result
@@ -128,8 +135,7 @@ def pagerank(
     >>> sq.pagerank(sq.from_edges([0, 1], [1, 2]), personalize=[1]).values.round(4).tolist()
     [0.0, 0.5405, 0.4595]
     """
-    if iterations is not None and not (isinstance(iterations, Integral) and iterations >= 0):
-        raise InputError(f"iterations must be a whole number from 0 up, not {iterations!r}")
+    check_round_limit("iterations", iterations)
     if not (isinstance(damping, Real) and 0 <= damping <= 1) or (damping == 1 and iterations is None):
         raise InputError(f"damping must be at least 0 and below 1, not {damping!r}")
     if iterations is not None and options.get("mode") in ("hybrid", "async"):

@@ -7,7 +7,7 @@ from typing import Any, Unpack
 import numpy as np
 import pyarrow as pa
 
-from sesqui.algorithms.job import Answer, VertexOptions, engine_options, run_job
+from sesqui.algorithms.job import Answer, VertexOptions, check_round_limit, engine_options, run_job
 from sesqui.graph.graph import Graph
 from sesqui.graph.result import Column, Result
 from sesqui.io.vertex_tables import vertex_columns
@@ -49,8 +49,7 @@ def run(
         raise TypeError(f"run() takes a sesqui.Program, not {type(program).__name__}")
     if options.get("verify"):
         raise InputError("only the built-in algorithms can be verified")
-    if rounds is not None and not (isinstance(rounds, Integral) and rounds >= 0):
-        raise InputError(f"rounds must be a whole number from 0 up, not {rounds!r}")
+    check_round_limit("rounds", rounds)
     if program.always_active and program.halt is None and rounds is None:
         raise InputError("this program is always active and has no halt, so it needs a number of rounds")
     if not (program.init or program.always_active or program.sees_neighbourhoods or seeds):

@@ -114,10 +114,10 @@ class EdgeBlock:
     def divided(self, part_of: Callable[[Array, Array], Array], parts: int) -> list["EdgeBlock"]:
         """Split the edges by `part_of(src, dst)`, which is below `parts`."""
         rows = self.by_source
-        labels = [part_of(*make()[:2]) for make in rows.chunk_makers()]
+        labels = np.concatenate([np.zeros(0, np.int8), *(part_of(*make()[:2]) for make in rows.chunk_makers())])
         blocks = []
         for part in range(parts):
-            kept = np.flatnonzero(np.concatenate([np.zeros(0, np.int8), *labels]) == part)
+            kept = np.flatnonzero(labels == part)
             weights = None if rows.weights is None else rows.weights[kept]
             kept_rows = Adjacency(np.searchsorted(kept, rows.offsets), rows.neighbours[kept], weights)
             blocks.append(EdgeBlock(kept_rows, self._first_mirror, False, self._stopwatch))
