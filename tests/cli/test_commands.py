@@ -164,3 +164,20 @@ def test_a_failed_run_writes_nothing(sesqui_command, folder, monkeypatch, error,
     result = sesqui_command("components edges.csv --verify -o out.csv --stats s.json", status)
     assert message in result.stderr
     assert [path.name for path in folder.iterdir()] == ["edges.csv"]
+
+
+@pytest.mark.parametrize("mode", ["sync", "hybrid", "async"])
+def test_cores_in_each_mode(sesqui_command, folder, mode):
+    result = sesqui_command(f"cores edges.csv --mode {mode} --stats stats.json")
+    assert result.stdout.split() == ["id,core", "a,2", "b,2", "c,2", "x,1", "y,1"]
+    assert json.loads((folder / "stats.json").read_text())["mode"] == mode
+
+
+def test_label_propagation(sesqui_command):
+    result = sesqui_command("label-propagation edges.csv --iterations 1")
+    assert result.stdout.split() == ["id,community", "a,b", "b,a", "c,a", "x,y", "y,x"]
+
+
+@pytest.mark.parametrize("option", ["--pull-fraction", "--pull-ratio"])
+def test_a_negative_threshold_of_direction(sesqui_command, option):
+    assert "at least 0" in sesqui_command(f"bfs edges.csv --root a {option}=-1", status=2).stderr

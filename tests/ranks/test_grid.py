@@ -139,3 +139,14 @@ def test_classes_take_different_directions_in_one_round(comm):
         assert_same(result, lambda root=root: sq.bfs(alone, root))
         rounds += result.stats["directions_by_class"]
     assert any({"push", "pull"} <= set(directions.values()) for directions in rounds)
+
+
+@on_ranks(4)
+@pytest.mark.parametrize(("fraction", "ratio", "direction"), [(0, 1e9, "pull"), (1, 0, "push")])
+def test_the_thresholds_set_every_class_direction(comm, fraction, ratio, direction):
+    edges = skewed(directed=False)
+    graph, root = edges.shared(comm, placement="1.5d", grid="2x2", **THRESHOLDS), int(edges.src[0])
+    result = sq.bfs(graph, root, pull_fraction=fraction, pull_ratio=ratio)
+    assert_same(result, lambda: sq.bfs(edges.alone(), root))
+    rounds = result.stats["directions_by_class"]
+    assert {taken for classes in rounds for label, taken in classes.items() if label != "round"} == {direction}
