@@ -11,18 +11,23 @@ from typing import TYPE_CHECKING, Any
 from sesqui.runtime.errors import InputError, ProgramError, VerificationError
 
 if TYPE_CHECKING:
+    from sesqui.algorithms.betweenness import betweenness
     from sesqui.algorithms.bfs import bfs
     from sesqui.algorithms.clustering import clustering
     from sesqui.algorithms.components import components
+    from sesqui.algorithms.convert import convert
     from sesqui.algorithms.cores import cores
     from sesqui.algorithms.forest import forest
     from sesqui.algorithms.graph500 import graph500
     from sesqui.algorithms.independent_set import independent_set
     from sesqui.algorithms.label_propagation import label_propagation
+    from sesqui.algorithms.leiden import leiden
     from sesqui.algorithms.pagerank import pagerank
+    from sesqui.algorithms.partition import partition
     from sesqui.algorithms.plan import plan
     from sesqui.algorithms.run import run
     from sesqui.algorithms.sssp import sssp
+    from sesqui.algorithms.strong_components import strong_components
     from sesqui.algorithms.triangles import triangle_count, triangles
     from sesqui.graph.graph import Graph
     from sesqui.graph.opening import from_edges, read
@@ -44,21 +49,26 @@ __all__ = [
     "ProgramError",
     "Result",
     "VerificationError",
+    "betweenness",
     "bfs",
     "clustering",
     "components",
+    "convert",
     "cores",
     "forest",
     "from_edges",
     "graph500",
     "independent_set",
     "label_propagation",
+    "leiden",
     "most_common",
     "pagerank",
+    "partition",
     "plan",
     "read",
     "run",
     "sssp",
+    "strong_components",
     "triangle_count",
     "triangles",
 ]

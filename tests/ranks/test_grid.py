@@ -14,7 +14,7 @@ from sesqui.graph.graph import Graph
 from sesqui.graph.links import decode
 from sesqui.io.generators import kronecker
 from sesqui.io.source import Share
-from sesqui.partition.policies import Arrangement
+from sesqui.partitioning.policies import Arrangement
 from sesqui.runtime.cluster import cluster_of
 from sesqui.runtime.grid import Grid
 from sesqui.vertex.engine import run_program

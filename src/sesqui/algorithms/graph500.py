@@ -18,7 +18,7 @@ from sesqui.graph.opening import from_edges
 from sesqui.graph.result import Result
 from sesqui.io.generators import graph500_tuples
 from sesqui.io.source import Share
-from sesqui.partition.policies import Arrangement, ArrangementOptions
+from sesqui.partitioning.policies import Arrangement, ArrangementOptions
 from sesqui.runtime.arrays import Array
 from sesqui.runtime.cluster import Cluster, cluster_of
 from sesqui.runtime.progress import activity, compile_clock, peak_bytes

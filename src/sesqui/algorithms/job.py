@@ -12,7 +12,7 @@ from sesqui.algorithms.plain import PlainGraph, plain_graph
 from sesqui.graph.graph import Graph
 from sesqui.graph.result import Column, Result
 from sesqui.io.source import Share
-from sesqui.partition.policies import ArrangementOptions
+from sesqui.partitioning.policies import ArrangementOptions
 from sesqui.runtime.errors import InputError
 from sesqui.runtime.progress import Phase, activity, compile_clock, peak_bytes
 from sesqui.runtime.threads import thread_count
@@ -24,6 +24,8 @@ class Options(ArrangementOptions, total=False):
 
     threads: int | None
     """By default the graph's, or else all the cores that this process may use."""
+    device: str
+    """`cpu` or `cuda`."""
     verify: bool
     """Check the answer with code that shares nothing with the engine; raise `VerificationError` if it is wrong."""
 

@@ -9,8 +9,8 @@ import pyarrow as pa
 from sesqui.graph.edge_list import EdgeList
 from sesqui.graph.forecast import Forecast, Forecaster, choose_arrangement
 from sesqui.graph.graph import Graph
-from sesqui.partition.placement import Degrees
-from sesqui.partition.policies import ROUTINGS, ArrangementOptions
+from sesqui.partitioning.placement import Degrees
+from sesqui.partitioning.policies import ROUTINGS, ArrangementOptions
 from sesqui.runtime.errors import InputError
 from sesqui.runtime.grid import Grid
 from sesqui.runtime.progress import activity

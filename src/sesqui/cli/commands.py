@@ -175,6 +175,32 @@ def cores(job: VertexJob) -> None:
     run(job, sesqui.cores, "Highest cores")
 
 
+@command(app)
+def strong_components(job: Job) -> None:
+    """Label each vertex with the smallest id that it both reaches and is reached from."""
+    run(job, sesqui.strong_components)
+
+
+@command(app)
+def betweenness(
+    job: Job,
+    samples: Annotated[int | None, Option(metavar="K", help="Estimate it from K sources. Else it is exact.")] = None,
+    seed: Annotated[int, Option(help="Another seed gives other sources.")] = 0,
+) -> None:
+    """Give each vertex its share of the shortest paths, by hops, between the others."""
+    run(job, sesqui.betweenness, "Most between", samples=samples, seed=seed)
+
+
+@command(app)
+def leiden(
+    job: Job,
+    resolution: Annotated[float, Option(help="A higher one gives smaller communities.")] = 1.0,
+    seed: Annotated[int, Option(help="Another seed gives other communities.")] = 0,
+) -> None:
+    """Find connected communities of high modularity, with weights if you ask for them."""
+    run(job, sesqui.leiden, resolution=resolution, seed=seed)
+
+
 @command(app, name="run")
 def run_own_program(
     program: Annotated[Path, typer.Argument(metavar="PROGRAM.py", help="A file that defines a sesqui.Program.")],

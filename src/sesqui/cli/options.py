@@ -46,7 +46,9 @@ class Ranks:
         _ranks(metavar="N", min=1, max=_MOST_RANKS_HERE, help="Start N ranks here. Not needed under mpiexec or srun."),
     ] = None
     grid: Annotated[str | None, _ranks(metavar="RxC", help="R rows of C ranks. By default a row is a host.")] = None
-    placement: Annotated[str, _ranks(metavar="NAME", help="auto (the default), 1d, hybrid-cut or 1.5d.")] = "auto"
+    placement: Annotated[
+        str, _ranks(metavar="NAME", help="auto (the default), 1d, hybrid-cut, 1.5d, stream, or a file from partition.")
+    ] = "auto"
     routing: Annotated[str, _ranks(metavar="NAME", help="auto (the default), direct or relay.")] = "auto"
     high_degree: HighDegree = None
     extreme_degree: ExtremeDegree = None
@@ -77,6 +79,9 @@ class Source:
     directed: Annotated[
         bool | None, _input("--directed/--undirected", help="Directed unless the format says otherwise.")
     ] = None
+    bipartite: Annotated[
+        bool, _input("--bipartite", help="The two ends are different kinds of thing, so equal ids stay apart.")
+    ] = False
     vertices: Annotated[
         str | None, _input(metavar="FILE", help="Further vertices, so that those without edges get a row.")
     ] = None
@@ -96,6 +101,7 @@ class Source:
             vertices=self.vertices,
             directed=self.directed,
             header=self.header,
+            bipartite=self.bipartite,
             threads=self.threads,
             **self.keywords(),
         )
@@ -121,10 +127,11 @@ class Job(Input):
     mode: Annotated[
         str, _run(metavar="NAME", help="auto (the default) or sync; for vertex programs, hybrid or async too.")
     ] = "auto"
+    device: Annotated[str, _run(metavar="NAME", help="cpu (the default) or cuda.")] = "cpu"
 
     def run_keywords(self) -> dict[str, Any]:
         """As an algorithm takes them."""
-        return {"threads": self.threads, "verify": self.verify, "mode": self.mode}
+        return {"threads": self.threads, "verify": self.verify, "mode": self.mode, "device": self.device}
 
 
 @dataclass(frozen=True)

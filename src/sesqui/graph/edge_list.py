@@ -10,7 +10,7 @@ from sesqui.graph.ids import IdCoder
 from sesqui.graph.numbering import MetIds
 from sesqui.io.arrow import as_numpy
 from sesqui.io.source import EdgeSource, Share
-from sesqui.partition.placement import Degrees
+from sesqui.partitioning.placement import Degrees
 from sesqui.runtime.arrays import Array
 from sesqui.runtime.bulk import take
 from sesqui.runtime.jit import kernel

@@ -15,8 +15,8 @@ from sesqui.graph.id_table import mix
 from sesqui.graph.links import BLOCK
 from sesqui.graph.routes import Routes
 from sesqui.graph.shipping import Rules, addresses_of, holders_of, owner_in, rules_of, slot_in
-from sesqui.partition.placement import Degrees, Placement
-from sesqui.partition.policies import Arrangement, parents_of
+from sesqui.partitioning.placement import Degrees, Placement
+from sesqui.partitioning.policies import Arrangement, parents_of
 from sesqui.runtime.arrays import Array
 from sesqui.runtime.bulk import take
 from sesqui.runtime.grid import Grid

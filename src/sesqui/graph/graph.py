@@ -17,7 +17,7 @@ from sesqui.graph.shard import Along, Shard
 from sesqui.graph.views import Form, build_view, edges_of_whole
 from sesqui.io.memory import id_array
 from sesqui.io.source import EdgeSource, Share
-from sesqui.partition.policies import Arrangement
+from sesqui.partitioning.policies import Arrangement
 from sesqui.runtime.arrays import Array
 from sesqui.runtime.cluster import Cluster
 from sesqui.runtime.errors import InputError

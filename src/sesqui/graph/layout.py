@@ -16,8 +16,8 @@ from sesqui.graph.ordering import edge_lengths, has_locality, hubs_first, patch_
 from sesqui.graph.routes import Routes
 from sesqui.graph.shard import Masters, Shard, flow_over
 from sesqui.graph.shipping import Shipment, addresses_of, rules_of
-from sesqui.partition.placement import Degrees
-from sesqui.partition.policies import Arrangement
+from sesqui.partitioning.placement import Degrees
+from sesqui.partitioning.policies import Arrangement
 from sesqui.runtime.arrays import Array, starts_of
 from sesqui.runtime.bulk import inverse, take
 from sesqui.runtime.progress import Stopwatch

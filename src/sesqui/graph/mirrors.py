@@ -8,7 +8,7 @@ import numpy as np
 from sesqui.graph.links import Block, blocks_of
 from sesqui.graph.phase import Cargo, Phase, Work
 from sesqui.graph.routes import Routes
-from sesqui.partition.policies import parents_of
+from sesqui.partitioning.policies import parents_of
 from sesqui.runtime.arrays import Array, starts_of
 from sesqui.runtime.cluster import Cluster
 

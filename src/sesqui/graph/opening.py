@@ -5,7 +5,7 @@ from typing import Any, Unpack
 from sesqui.graph.graph import Graph
 from sesqui.io.memory import edges_in_memory
 from sesqui.io.opening import open_edges
-from sesqui.partition.policies import Arrangement, ArrangementOptions
+from sesqui.partitioning.policies import Arrangement, ArrangementOptions
 from sesqui.runtime.cluster import cluster_of
 from sesqui.runtime.errors import InputError
 from sesqui.runtime.threads import use_threads
@@ -20,6 +20,7 @@ def read(
     vertices: Any = None,
     directed: bool | None = None,
     header: bool | None = None,
+    bipartite: bool = False,
     table: str | None = None,
     query: str | None = None,
     threads: int | None = None,
@@ -42,6 +43,7 @@ def read(
             dst=dst,
             weight=weight,
             header=header,
+            bipartite=bipartite,
             vertices=vertices,
             table=table,
             query=query,

@@ -9,7 +9,7 @@ import numpy as np
 from sesqui.graph.block import EdgeBlock
 from sesqui.graph.mirrors import Fanout, Mirrors
 from sesqui.graph.routes import Routes
-from sesqui.partition.placement import MOST_CLASSES, EdgeClass, Placement
+from sesqui.partitioning.placement import MOST_CLASSES, EdgeClass, Placement
 from sesqui.runtime.arrays import Array
 from sesqui.runtime.bulk import inverse, take
 from sesqui.runtime.progress import Stopwatch

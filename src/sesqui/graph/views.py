@@ -12,7 +12,7 @@ from sesqui.graph.layout import build_shard
 from sesqui.graph.numbering import MetIds, Numbering
 from sesqui.graph.routes import Routes
 from sesqui.graph.shard import Along, Shard
-from sesqui.partition.policies import Arrangement
+from sesqui.partitioning.policies import Arrangement
 from sesqui.runtime.arrays import starts_of
 from sesqui.runtime.bulk import take
 from sesqui.runtime.progress import Stopwatch

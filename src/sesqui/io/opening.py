@@ -24,6 +24,7 @@ def open_edges(
     dst: ColumnName | None = None,
     weight: ColumnName | bool | None = None,
     header: bool | None = None,
+    bipartite: bool = False,
     vertices: Any = None,
     table: str | None = None,
     query: str | None = None,

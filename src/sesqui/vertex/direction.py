@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from math import sqrt
 from typing import Literal
 
-from sesqui.partition.placement import EdgeClass
+from sesqui.partitioning.placement import EdgeClass
 from sesqui.runtime.errors import InputError
 
 Direction = Literal["push", "pull", "sweep"]

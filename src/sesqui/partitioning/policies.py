@@ -7,7 +7,7 @@ from typing import TypedDict
 
 import numpy as np
 
-from sesqui.partition.placement import SOURCE, TARGET, Degrees, EdgeClass, Placement, dealt_by_load, ranges_by_load
+from sesqui.partitioning.placement import SOURCE, TARGET, Degrees, EdgeClass, Placement, dealt_by_load, ranges_by_load
 from sesqui.runtime.arrays import Array
 from sesqui.runtime.cluster import Cluster
 from sesqui.runtime.errors import InputError
