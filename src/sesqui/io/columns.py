@@ -2,14 +2,24 @@
 
 import re
 from dataclasses import dataclass
+from enum import Enum, auto
 from numbers import Integral
-from typing import TypeAlias
+from typing import Final, TypeAlias
 
 from sesqui.io.table import Columns, Heading
 from sesqui.io.values import shown
 from sesqui.runtime.errors import InputError
 
+
+class _Wish(Enum):
+    IF_ANY = auto()
+
+
+IF_ANY: Final = _Wish.IF_ANY
+"""As `weight`: the weights that `True` would find, and none where it would fail."""
+
 ColumnName: TypeAlias = str | int
+WeightChoice: TypeAlias = ColumnName | bool | _Wish | None
 
 _PAIRS = [
     *((start, end) for start in ("src", "source") for end in ("dst", "dest", "destination", "target")),
@@ -84,11 +94,7 @@ class EdgeColumns:
 
     src: ColumnName | None = None
     dst: ColumnName | None = None
-    weight: ColumnName | bool | None = None
-
-    @property
-    def weighted(self) -> bool:
-        return self.weight is not None and self.weight is not False
+    weight: WeightChoice = None
 
     @property
     def names(self) -> list[str]:
@@ -115,6 +121,9 @@ class EdgeColumns:
     def _weight(self, table: Heading) -> int | None:
         if self.weight is None or self.weight is False:
             return None
+        if self.weight is IF_ANY:
+            found = [2] if table.names is None and table.width > 2 else _named(table.names or [], "weight")
+            return found[0] if len(found) == 1 else None
         if self.weight is not True:
             return _position(table, self.weight, "weight")
         if table.names is None and table.width > 2:

@@ -6,7 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from sesqui.io.columns import ColumnName, EdgeColumns
+from sesqui.io.columns import IF_ANY, ColumnName, EdgeColumns, WeightChoice
 from sesqui.io.databases.address import FORMS, database_address
 from sesqui.io.files import PathName
 from sesqui.io.source import EdgeBatch, EdgeSource, Share
@@ -22,7 +22,7 @@ def open_edges(
     *,
     src: ColumnName | None = None,
     dst: ColumnName | None = None,
-    weight: ColumnName | bool | None = None,
+    weight: WeightChoice = None,
     header: bool | None = None,
     bipartite: bool = False,
     vertices: Any = None,
@@ -53,7 +53,11 @@ def open_edges(
     # Often the trace of a failed export. A header or a comment alone is a graph without edges.
     if parts.first is None and vertices is None and not any(file.read(0, 1) for file in parts.files):
         raise InputError(f"{parts.name} is empty")
-    return _FileEdges(parts, wanted.weighted, Vertices(vertices, parts.holds_strings, header))
+    return _FileEdges(
+        parts,
+        parts.columns.weight is not None if parts.first else weight not in (None, False, IF_ANY),
+        Vertices(vertices, parts.holds_strings, header),
+    )
 
 
 class _FileEdges(EdgeSource):

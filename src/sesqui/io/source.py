@@ -1,7 +1,7 @@
 """What every source of edges looks like to the layers above."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -44,11 +44,24 @@ class EdgeSource(ABC):
     """Whether a second pass might give other edges, as the caller's arrays or a query may."""
 
     @abstractmethod
-    def edges(self, share: Share) -> Iterator[EdgeBatch]: ...
+    def edges(self, share: Share) -> Iterator[EdgeBatch]:
+        """Where `share` is this rank's, every rank must read to the end, and do nothing collective meanwhile."""
 
     def vertices(self, share: Share) -> Iterator[pa.Array]:
         """Ids of further vertices, typed as in a batch. They may repeat, and may have edges."""
         return iter(())
+
+    def estimated_edges(self) -> int | None:
+        """About how many edges there are in all shares, from headers, metadata or sizes. No rows are read."""
+        return None
+
+    def declared_vertices(self) -> int | None:
+        """How many vertices a header says there are."""
+        return None
+
+    def id_parts(self, ids: pa.Array, taken: Collection[str]) -> dict[str, pa.Array]:
+        """The parts of ids that were joined from several, under names that are not `taken`. Collective."""
+        return {}
 
     @abstractmethod
     def describe(self) -> dict[str, str]:

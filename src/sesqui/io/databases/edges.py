@@ -47,7 +47,7 @@ class DatabaseEdges(EdgeSource):
         self._labels = [relation.label(at) for at in self._columns.positions]
         self._vertices = Vertices(vertices, relation.holds_strings(self._columns), header)
         self._spool: Spool | None = None
-        self.name, self.weighted = relation.name, wanted.weighted
+        self.name, self.weighted = relation.name, self._columns.weight is not None
 
     def describe(self) -> dict[str, str]:
         return {"format": self._relation.format, **dict(zip(("src", "dst", "weight"), self._labels, strict=False))}
