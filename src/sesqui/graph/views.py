@@ -18,7 +18,8 @@ from sesqui.runtime.bulk import take
 from sesqui.runtime.progress import Stopwatch
 from sesqui.runtime.threads import run_tasks
 
-Form = Literal["as given", "simple", "simple undirected"]
+Form = Literal["as given", "undirected", "simple", "simple undirected"]
+"""The simple ones have no loops and no weights."""
 
 
 def build_view(
@@ -26,9 +27,9 @@ def build_view(
 ) -> Shard:
     """A shard whose out-edges are the edges of this form, taken along this direction. Collective."""
     edges = replace(edges, chunks=list(edges.chunks))
-    if form != "as given":
+    if form in ("simple", "simple undirected"):
         edges = EdgeList(run_tasks(_without_loops_or_weights, edges.chunks), edges.met, None, None)
-    if not directed or form == "simple undirected":
+    if not directed or form in ("undirected", "simple undirected"):
         return build_shard(edges, False, arrangement, stopwatch)
     if along != "both":
         chunks = edges.chunks if along == "out" else list(map(turned, edges.chunks))

@@ -60,7 +60,7 @@ class Rounds:
 
     def fit_one_rank(self, edges: int) -> bool:
         """Whether the next round is the last, if this rank keeps so many edges."""
-        return self._workers_for(self.cluster.reduce(edges)) == 1
+        return self.workers_for(self.cluster.reduce(edges)) == 1
 
     def run(self, reduction: Reduction, part: Part) -> None:
         with activity("Shrinking") as progress:
@@ -75,13 +75,14 @@ class Rounds:
                     raise RuntimeError(f"a round of {type(reduction).__name__} deleted no edge")
                 progress.done += 1
 
-    def _workers_for(self, edges: int) -> int:
+    def workers_for(self, edges: int) -> int:
+        """How many ranks work on a graph of so many edges. Not collective."""
         return max(1, min(self.cluster.size, int(edges) // self.min_edges))
 
     def _deal_evenly(self, part: Part, counts: Array) -> tuple[Part, int]:
         """Cut the edges of all ranks, laid end to end, into equal shares; unless they lie well enough already."""
         total = int(counts.sum())
-        workers = self._workers_for(total)
+        workers = self.workers_for(total)
         are_enough = workers == 1 or counts[:workers].min() >= self.min_edges
         if are_enough and not counts[workers:].any() and counts.max() * workers <= 1.5 * total:
             return part, workers
@@ -90,7 +91,7 @@ class Rounds:
         return self._moved(part, Routes(self.cluster, np.diff(own_bounds))), workers
 
     def _deal_rows(self, part: Part, counts: Array) -> tuple[Part, int]:
-        for workers in range(self._workers_for(counts.sum()), 1, -1):
+        for workers in range(self.workers_for(counts.sum()), 1, -1):
             ranks = take((part.numbers % workers).astype(np.min_scalar_type(workers)), part.src)
             if self.cluster.reduce(np.bincount(ranks, minlength=workers)).min() >= self.min_edges:
                 return self._moved(part, Routes.to_ranks(self.cluster, ranks)), workers
