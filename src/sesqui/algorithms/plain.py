@@ -40,6 +40,17 @@ class PlainGraph:
         src, dst = np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], count)
         return (src, dst) if loops else (src[src != dst], dst[src != dst])
 
+    def lowest_connected(self, src: Array, dst: Array) -> Array:
+        """For each vertex, the lowest that these edges connect it to: by hooking trees and jumping pointers."""
+        label = np.arange(len(self.ids))
+        while len(src):
+            np.minimum.at(label, np.maximum(src, dst), np.minimum(src, dst).astype(np.int64))
+            while not np.array_equal(jumped := label[label], label):
+                label = jumped
+            src, dst = label[src], label[dst]
+            src, dst = src[src != dst], dst[src != dst]
+        return label
+
     def require(self, holds: Array, fault: str, vertices: Array | None = None) -> None:
         """`holds` is by vertex, or else beside `vertices`."""
         if not holds.all():
