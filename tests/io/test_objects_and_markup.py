@@ -15,6 +15,7 @@ from io_support import quick, rows_of, save, vertices_of
 from scipy import sparse
 
 from sesqui import InputError
+from sesqui.io.columns import IF_ANY
 from sesqui.io.files import find_files
 from sesqui.io.markup import read_markup, write_markup
 from sesqui.io.objects import edges_of_object
@@ -169,3 +170,10 @@ def test_without_networkx_the_extra_is_named(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "networkx", None)
     with pytest.raises(InputError, match=r"\[networkx\]"):
         of_file(save(tmp_path, "g.gml", "graph [ ]"))
+
+
+def test_weights_if_there_are_any():
+    assert rows_of(of_object(nx.Graph([(1, 2, {"weight": 3})]), IF_ANY)) == [(1, 2, 3)]
+    assert rows_of(of_object(nx.Graph([(1, 2, {"cost": 3})]), IF_ANY)) == [(1, 2)]
+    assert rows_of(of_object(sparse.csr_array([[3]]), IF_ANY)) == [(0, 0, 3)]
+    assert rows_of(of_object(sparse.csr_array([[True]]), IF_ANY)) == [(0, 0)]

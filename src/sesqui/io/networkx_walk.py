@@ -44,6 +44,10 @@ class Walk:
         entries = chain.from_iterable(map(methodcaller("values"), self._rows))
         return entries if self._is_kept is None else compress(entries, self._is_kept.tobytes())
 
+    def keys(self) -> Iterator[Hashable]:
+        """Each edge's key in a multigraph."""
+        return chain.from_iterable(self._entries())
+
     def attributes(self) -> Iterator[Any]:
         """Each edge's own dict."""
         entries = self._entries()

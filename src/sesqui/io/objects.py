@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sesqui.io.arrow import as_array, as_arrow, string_scalar
+from sesqui.io.columns import IF_ANY
 from sesqui.io.files import Portion
 from sesqui.io.memory import BATCH_ROWS
 from sesqui.io.networkx_walk import Walk
@@ -61,6 +62,12 @@ class HeldEdges(EdgeSource):
 
     def vertices(self, share: Share) -> Iterator[pa.Array]:
         return (self.ids[rows] for rows in self._slices(len(self.ids), share))
+
+    def estimated_edges(self) -> int:
+        return len(self.src)
+
+    def declared_vertices(self) -> int:
+        return len(self.ids)
 
     def describe(self) -> dict[str, str]:
         return self.facts
@@ -112,7 +119,7 @@ def weight_attribute(
     if weight is None or weight is False:
         return None
     present = dict.fromkeys(chain(declared, chain.from_iterable(walk.attributes())))
-    is_required = isinstance(weight, str | int)
+    is_required = weight is not IF_ANY
     wanted = [weight] if is_required and weight is not True else usual
     for one in wanted:
         alike = [other for other in present if str(other).casefold() == str(one).casefold()]
@@ -165,7 +172,7 @@ def _of_matrix(matrix: Any, weight: Any, bipartite: bool) -> EdgeSource:
     if bipartite:
         ids = pa.concat_arrays([_sided("left", rows), _sided("right", columns)])
         dst = dst + np.int64(rows)
-    if weight is True or (weight not in (None, False) and entries.dtype != np.bool_):
+    if weight is True or (weight is IF_ANY and entries.dtype != np.bool_):
         if entries.dtype.itemsize > 8:
             raise InputError(f"{name} holds {entries.dtype}, but weights have at most 64 bits; cast it to float64")
         data = entries.data.astype(np.uint8) if entries.dtype == np.bool_ else entries.data
