@@ -68,7 +68,7 @@ class Kernel(Generic[P, R]):
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         if self._compiled is None:
             with compile_clock.running():
-                self._compiled = self._compiled or _Linker(self._bindings, _dispatchers).entry_point(self.function)
+                self._compiled = self._compiled or Linker(self._bindings, _dispatchers).entry_point(self.function)
         return self._compiled(*args, **kwargs)
 
 
@@ -80,17 +80,17 @@ def compile_only(function: Callable[..., Any], bindings: Mapping[str, Any], argu
     """Raise what compiling for such arguments raises. Nothing is reused, so the error has today's line numbers."""
     import numba
 
-    _Linker(bindings).callee(function).compile(tuple(map(numba.typeof, arguments)))
+    Linker(bindings).callee(function).compile(tuple(map(numba.typeof, arguments)))
 
 
 def digest(value: Any) -> str:
     """Changes whenever `value` does, or any function or constant that it reaches."""
-    return _Linker({}).digest(value)
+    return Linker({}).digest(value)
 
 
 def code_reached(functions: tuple[Callable[..., Any], ...]) -> list[CodeType]:
     """That of the functions, and of those that they call."""
-    linker = _Linker({})
+    linker = Linker({})
     linker.digest(functions)
     return [reached.__code__ for reached in linker.digests]
 
@@ -124,8 +124,11 @@ def _is_ours_to_compile(value: Any) -> bool:
 _dispatchers: dict[tuple[str, bool], Any] = {}
 
 
-class _Linker:
-    """Follows a function's globals and closure, to digest them or to compile them."""
+class Linker:
+    """Follows a function's globals and closure, to digest them or to compile them.
+
+    A subclass compiles for another target by replacing `operation` and `wrapped`.
+    """
 
     def __init__(self, bindings: Mapping[str, Any], dispatchers: dict[tuple[str, bool], Any] | None = None) -> None:
         self._bindings = bindings
@@ -195,12 +198,24 @@ class _Linker:
     def callee(self, function: Any) -> Any:
         return self._dispatcher(function, is_entry=False)
 
+    def operation(self, name: str) -> Any:
+        """The code of a primitive."""
+        from sesqui.runtime import lowering
+
+        return getattr(lowering, name)
+
+    def wrapped(self, clone: FunctionType, is_entry: bool) -> Any:
+        """What stands for a function in the target. The clone's globals are not bound yet."""
+        import numba
+
+        if is_entry:
+            return _cached_on_disk(numba.njit(clone, **_FLAGS))
+        return numba.njit(clone, forceinline=True, no_cpython_wrapper=True, **_FLAGS)
+
     def _compiled(self, value: Any, user: CodeType) -> Any:
         value = self._resolved(value)
         if isinstance(value, Primitive):
-            from sesqui.runtime import lowering
-
-            operation = getattr(lowering, value.name)
+            operation = self.operation(value.name)
             return operation(*value.constants) if value.constants else operation
         if not _is_ours_to_compile(value):
             return value
@@ -212,8 +227,6 @@ class _Linker:
         return self.callee(value)
 
     def _dispatcher(self, function: FunctionType, is_entry: bool) -> Any:
-        import numba
-
         key = (self.digest((function, _runtime_source())), is_entry)
         if key in self._dispatchers:
             return self._dispatchers[key]
@@ -222,10 +235,7 @@ class _Linker:
         namespace = {"__name__": __name__, "__builtins__": function.__globals__["__builtins__"]}
         clone = FunctionType(code, namespace, function.__name__, function.__defaults__, cells)
         clone.__qualname__ = f"{function.__name__.strip('<>')}_{key[0]}"
-        if is_entry:
-            self._dispatchers[key] = _cached_on_disk(numba.njit(clone, **_FLAGS))
-        else:
-            self._dispatchers[key] = numba.njit(clone, forceinline=True, no_cpython_wrapper=True, **_FLAGS)
+        self._dispatchers[key] = self.wrapped(clone, is_entry)
         for name, member in self._members(function.__globals__, _global_names(code)).items():
             namespace[name] = self._compiled(member, code)
         return self._dispatchers[key]
@@ -239,10 +249,11 @@ def _runtime_source() -> str:
 
 def _cached_on_disk(dispatcher: Any) -> Any:
     """Turn on Numba's cache, and guard it with the lock that it lacks: one process compiles, the rest load."""
-    from filelock import FileLock
-
     turn: Callable[[], AbstractContextManager[Any]] = nullcontext
-    with suppress(RuntimeError):  # No folder is writable, so every process compiles for itself.
+    # With no writable folder, or in a bare source tree without filelock, every process compiles for itself.
+    with suppress(RuntimeError, ImportError):
+        from filelock import FileLock
+
         dispatcher.enable_caching()
         lock = FileLock(Path(dispatcher.stats.cache_path, f"{dispatcher.py_func.__qualname__}.lock"))
         turn = partial(lock.acquire, poll_interval=0.002)
