@@ -48,7 +48,8 @@ def plan(
             degrees = edges.degrees(graph.directed)
             placement, routing = choose_arrangement(edges, graph.directed, degrees, allowed, ranks)
             forecaster = Forecaster(edges, graph.directed, degrees, _SAMPLED_EDGES, holds_every_edge=True)
-            forecasts = [row for one in allowed.placements(ranks) for row in forecaster.forecasts(one, routings, ranks)]
+            placements = [placement] if allowed.follows_a_partition else allowed.placements(ranks)
+            forecasts = [row for one in placements for row in forecaster.forecasts(one, routings, ranks)]
     met_ids = _ids_met_while_reading(degrees, graph.directed, ranks)
     return pa.Table.from_pylist(
         [

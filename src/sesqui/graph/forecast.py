@@ -5,7 +5,7 @@ these counts, and a plan prints them for a grid that is not there.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +16,7 @@ from sesqui.graph.links import BLOCK
 from sesqui.graph.routes import Routes
 from sesqui.graph.shipping import Rules, addresses_of, holders_of, owner_in, rules_of, slot_in
 from sesqui.partitioning.placement import Degrees, Placement
-from sesqui.partitioning.policies import Arrangement, parents_of
+from sesqui.partitioning.policies import Arrangement, loads_at_targets, parents_of
 from sesqui.runtime.arrays import Array
 from sesqui.runtime.bulk import take
 from sesqui.runtime.grid import Grid
@@ -51,12 +51,26 @@ class Forecast:
         return float(self.within_rows + _COST_ACROSS_ROWS * self.across_rows + waiting)
 
 
+def placements_for(edges: EdgeList, degrees: Degrees, allowed: Arrangement, grid: Grid) -> list[Placement]:
+    """Those that are allowed, with the owners of a partition where one is to decide. Collective."""
+    placements = allowed.placements(grid)
+    if not allowed.follows_a_partition:
+        return placements
+    from sesqui.graph.partitioned import owners_in_file, streamed_owners
+
+    if allowed.placement == "stream":
+        owners = streamed_owners(edges, loads_at_targets(degrees), grid.size)
+    else:
+        owners = owners_in_file(allowed.placement, edges.met.numbering, grid.size)
+    return [replace(placements[0], owners=lambda *_: owners)]
+
+
 def choose_arrangement(
     edges: EdgeList, directed: bool, degrees: Degrees, allowed: Arrangement, grid: Grid | None = None
 ) -> tuple[Placement, str]:
     """The placement and routing for `grid`, by default the job's own. Collective."""
     grid = grid or edges.met.numbering.cluster.grid
-    placements, routings = allowed.placements(grid), allowed.routings(grid)
+    placements, routings = placements_for(edges, degrees, allowed, grid), allowed.routings(grid)
     if len(placements) == len(routings) == 1:
         return placements[0], routings[0]
     if grid.rows == 1 and grid.size <= _FEW_RANKS and not _has_a_vast_hub(edges, degrees, grid):

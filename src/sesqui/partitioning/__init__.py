@@ -1,1 +1,1 @@
-"""Placements: who owns a vertex, and who holds an edge."""
+"""Placements, which say who owns a vertex and who holds an edge, and the partitioner."""

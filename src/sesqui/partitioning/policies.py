@@ -1,7 +1,8 @@
 """The placements, and the options that choose among them."""
 
+import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import TypedDict
 
@@ -23,7 +24,7 @@ _EXTREME_DEGREE_PER_RANK = 16
 class ArrangementOptions(TypedDict, total=False):
     """The keywords that say how a graph lies on the ranks. One rank ignores them."""
 
-    placement: str
+    placement: str | os.PathLike[str]
     routing: str
     high_degree: int | None
     extreme_degree: int | None
@@ -33,22 +34,37 @@ class ArrangementOptions(TypedDict, total=False):
 class Arrangement:
     """What the user asks of how a graph lies on the ranks."""
 
-    placement: str = "auto"
+    placement: str | os.PathLike[str] = "auto"
+    """A name, or a file that holds a partition."""
     routing: str = "auto"
     high_degree: int | None = None
     extreme_degree: int | None = None
 
     def __post_init__(self) -> None:
-        for option, choices in (("placement", PLACEMENTS), ("routing", ROUTINGS)):
-            if (chosen := getattr(self, option)) not in ("auto", *choices):
-                raise InputError(f"{option} must be one of auto, {', '.join(choices)}; not {chosen!r}")
+        is_file = isinstance(self.placement, str | os.PathLike) and os.path.exists(os.path.expanduser(self.placement))
+        if self.placement not in ("auto", *PLACEMENTS, "stream") and not is_file:
+            raise InputError(
+                f"placement must be one of auto, {', '.join(PLACEMENTS)}, stream, or a file that holds a partition; "
+                f"not {str(self.placement)!r}"
+            )
+        if self.routing not in ("auto", *ROUTINGS):
+            raise InputError(f"routing must be one of auto, {', '.join(ROUTINGS)}; not {self.routing!r}")
         if min(self.high_degree or 0, self.extreme_degree or 0) < 0:
             raise InputError("high_degree and extreme_degree must be at least 0")
         if None not in (self.high_degree, self.extreme_degree) and (self.extreme_degree or 0) < (self.high_degree or 0):
             raise InputError("extreme_degree must not be below high_degree")
 
+    @property
+    def follows_a_partition(self) -> bool:
+        return self.placement not in ("auto", *PLACEMENTS)
+
+    def with_edges_at_targets(self) -> "Arrangement":
+        return self if self.follows_a_partition else replace(self, placement="1d")
+
     def placements(self, grid: Grid) -> list[Placement]:
-        """Those that it allows, the simplest first."""
+        """Those that it allows, the simplest first. A partition's has the owners of `1d` until it gets its own."""
+        if self.follows_a_partition:
+            return [replace(one_dimensional(self, grid), name=os.fspath(self.placement))]
         return [make(self, grid) for name, make in PLACEMENTS.items() if self.placement in ("auto", name)]
 
     def routings(self, grid: Grid) -> list[str]:
@@ -56,11 +72,16 @@ class Arrangement:
         return [self.routing] if self.routing != "auto" else list(ROUTINGS if can_gain else ROUTINGS[:1])
 
 
+def loads_at_targets(degrees: Degrees) -> Array:
+    """The work that each vertex brings its owner, where every edge lies with its target."""
+    return degrees.inward + _LOAD_OF_A_VERTEX
+
+
 def one_dimensional(arrangement: Arrangement, grid: Grid) -> Placement:
     """Every edge lies with its target, so values are only ever broadcast."""
 
     def owners(degrees: Degrees, cluster: Cluster, ranks: int) -> Array:
-        return ranges_by_load(degrees.inward + _LOAD_OF_A_VERTEX, cluster, ranks)
+        return ranges_by_load(loads_at_targets(degrees), cluster, ranks)
 
     return Placement("1d", owners, {(0, 0): EdgeClass("all", TARGET, TARGET)})
 
