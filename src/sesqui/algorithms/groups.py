@@ -5,11 +5,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from sesqui.graph.edge_list import count_ends
+from sesqui.graph.id_table import distinct_of
 from sesqui.graph.ids import lower_bound, order_of, positions_in, take_ids
 from sesqui.graph.result import Result
 from sesqui.graph.routes import Routes
-from sesqui.io.arrow import as_numpy
-from sesqui.runtime.arrays import Array
+from sesqui.io.arrow import as_array, as_numpy
+from sesqui.runtime.arrays import Array, starts_of
 from sesqui.runtime.bulk import take
 from sesqui.runtime.cluster import Cluster
 
@@ -20,13 +22,26 @@ def summarise_groups(result: Result, plural: str) -> dict[str, Any]:
     cluster, table = result.cluster, result.to_arrow()
     facts: dict[str, Any] = {"direction": "ignored"}
     for name in result.column_names[1:]:
-        sizes = np.sort(_sizes(cluster, table["id"].combine_chunks(), table[name].combine_chunks()))
+        if (numbers := result.numbers_in(name)) is None:
+            sizes = np.sort(_sizes(cluster, as_array(table["id"]), as_array(table[name])))
+        else:
+            sizes = np.sort(_sizes_by_number(cluster, numbers))
         largest = np.sort(np.concatenate(cluster.all_gather(sizes[-_LARGEST_SHOWN:])))[::-1]
         suffix = "".join(name.partition("_")[1:]).replace("_", " at ")
         facts[f"{plural}{suffix}"] = cluster.reduce(len(sizes))
         facts[f"largest sizes{suffix}"] = largest[:_LARGEST_SHOWN].tolist()
         facts[f"single vertices{suffix}"] = cluster.reduce(int((sizes == 1).sum()))
     return facts
+
+
+def _sizes_by_number(cluster: Cluster, numbers: Array) -> Array:
+    if cluster.size == 1:
+        sizes = count_ends([numbers.astype(np.uint32, copy=False)], len(numbers))
+    else:
+        starts, (labels, places) = starts_of(np.array(cluster.all_gather(len(numbers)))), distinct_of(numbers)
+        routes, sizes = Routes.by_ranges(cluster, labels, starts), np.zeros(len(numbers), np.int64)
+        np.add.at(sizes, routes.send(labels) - starts[cluster.rank], routes.send(count_ends([places], len(labels))))
+    return sizes[sizes > 0]
 
 
 def _sizes(cluster: Cluster, ids: pa.Array, labels: pa.Array) -> Array:

@@ -1,10 +1,10 @@
-"""A table that gives each distinct 64-bit key, or each distinct string, the next free code.
+"""A table that gives each distinct 64-bit key the next free code.
 
 Look-ups run on all threads and only read; the few keys that they miss are then added on one. Keys that lie close
 together index an array directly, and others go through a hash table. The form is chosen anew as the table grows.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from sesqui.runtime.arrays import Array, grown
 from sesqui.runtime.bulk import inverse, take
 from sesqui.runtime.errors import InputError
 from sesqui.runtime.jit import kernel
-from sesqui.runtime.primitives import ahead, load_word, prefetch, span
+from sesqui.runtime.primitives import ahead, prefetch, span
 from sesqui.runtime.threads import run_ranges
 
 ABSENT = np.uint32(0xFFFFFFFF)
@@ -22,13 +22,6 @@ _KEYS_AT_A_TIME = 1 << 21
 _AHEAD = 16
 
 
-class Strings(NamedTuple):
-    """Strings laid out as Arrow's large_string."""
-
-    offsets: Array
-    data: Array
-
-
 def mix(key: Any) -> Any:
     """Spread every bit of a 64-bit key over all bits (the SplitMix64 finaliser)."""
     key = (key ^ (key >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
@@ -36,82 +29,36 @@ def mix(key: Any) -> Any:
     return key ^ (key >> np.uint64(31))
 
 
-def word_at(data: Array, at: int, stop: int) -> np.uint64:
-    """Up to eight bytes from `at` on, and zeros in place of those from `stop` on."""
-    if at + 8 <= len(data):
-        return load_word(data, at) & (~np.uint64(0) >> np.uint64(8 * max(0, at + 8 - stop)))
-    word = np.uint64(0)
-    for byte in range(at, stop):
-        word |= np.uint64(data[byte]) << np.uint64(8 * (byte - at))
-    return word
-
-
-@kernel
-def _hash_strings(start: int, stop: int, strings: Strings, keys: Array) -> None:
-    for row in span(start, stop):
-        first, end = strings.offsets[row], strings.offsets[row + np.uint64(1)]
-        key = mix(np.uint64(end - first))
-        for at in range(first, end, 8):
-            key = mix(key ^ word_at(strings.data, at, end))
-        keys[row] = key
-
-
-def _is_stored_as(strings: Strings | None, row: Any, stored: Any, code: Any) -> bool:
-    if strings is None:
-        return True
-    first, other = strings.offsets[row], stored.offsets[code]
-    length = strings.offsets[np.int64(row) + 1] - first
-    if length != stored.offsets[np.int64(code) + 1] - other:
-        return False
-    differs = np.uint64(0)
-    for at in range(0, length, 8):
-        mine = word_at(strings.data, first + at, first + length)
-        differs |= mine ^ word_at(stored.data, other + at, other + length)
-    return not differs
-
-
-def _store_string(strings: Strings | None, row: Any, stored: Any, code: int) -> None:
-    if strings is not None:
-        end = stored.offsets[code]
-        for at in span(strings.offsets[row], strings.offsets[np.int64(row) + 1]):
-            stored.data[np.uint64(end)] = strings.data[at]
-            end += 1
-        stored.offsets[code + 1] = end
+def check_code_count(count: int) -> None:
+    if count > MOST_CODES:
+        raise InputError(f"one rank holds at most {MOST_CODES:,} vertices; use more ranks")
 
 
 def _home(slots: Array, key: Any) -> Any:
     return (mix(key) << np.uint64(1)) & np.uint64(len(slots) - 1)
 
 
-def _find_slot(slots: Array, keys: Array, row: Any, strings: Strings | None, stored: Any) -> Any:
+def _find_slot(slots: Array, keys: Array, row: Any) -> Any:
     """A slot is two words: the key, and its code plus one. This finds the key's slot or else a free one."""
     prefetch(slots, _home(slots, keys[ahead(row, _AHEAD, len(keys))]))
     slot = _home(slots, keys[row])
-    while slots[slot + np.uint64(1)]:
-        code = slots[slot + np.uint64(1)] - np.uint64(1)
-        if slots[slot] == keys[row] and _is_stored_as(strings, row, stored, code):
-            break
+    while slots[slot + np.uint64(1)] and slots[slot] != keys[row]:
         slot = (slot + np.uint64(2)) & np.uint64(len(slots) - 1)
     return slot
 
 
 @kernel
-def _look_up_hashed(
-    start: int, stop: int, slots: Array, keys: Array, strings: Strings | None, stored: Any, codes: Array
-) -> None:
+def _look_up_hashed(start: int, stop: int, slots: Array, keys: Array, codes: Array) -> None:
     for row in span(start, stop):
-        codes[row] = slots[_find_slot(slots, keys, row, strings, stored) + np.uint64(1)] - np.uint64(1)
+        codes[row] = slots[_find_slot(slots, keys, row) + np.uint64(1)] - np.uint64(1)
 
 
 @kernel
-def _add_hashed(
-    slots: Array, keys: Array, strings: Strings | None, stored: Any, codes: Array, known: Array, count: int
-) -> int:
+def _add_hashed(slots: Array, keys: Array, codes: Array, known: Array, count: int) -> int:
     for row in span(0, len(keys)):
         if codes[row] == ABSENT:
-            slot = _find_slot(slots, keys, row, strings, stored)
+            slot = _find_slot(slots, keys, row)
             if not slots[slot + np.uint64(1)]:
-                _store_string(strings, row, stored, count)
                 known[count] = slots[slot] = keys[row]
                 count += 1
                 slots[slot + np.uint64(1)] = count
@@ -184,7 +131,7 @@ class KeyTable:
         """The code of each key, or `ABSENT`."""
         codes = np.empty(len(keys), np.uint32)
         if self._direct is None:
-            run_ranges(_look_up_hashed, len(keys), self._slots, keys, None, None, codes)
+            run_ranges(_look_up_hashed, len(keys), self._slots, keys, codes)
         else:
             run_ranges(_look_up_direct, len(keys), self._direct, self._unsigned_base, keys, codes)
         return codes
@@ -212,48 +159,19 @@ class KeyTable:
         elif not fits:
             self._grow_slots(most)
         if self._direct is None:
-            self.count = _add_hashed(self._slots, keys, None, None, codes, self._known, self.count)
+            self.count = _add_hashed(self._slots, keys, codes, self._known, self.count)
         else:
             self.count = _add_direct(self._direct, self._unsigned_base, keys, codes, self._known, self.count)
         return codes
 
     def _make_room(self, more: int) -> int:
-        if self.count + more > MOST_CODES:
-            raise InputError(f"one rank holds at most {MOST_CODES:,} vertices; use more ranks")
+        check_code_count(self.count + more)
         self._known = grown(self._known, self.count + more)
         return self.count + more
 
     def _grow_slots(self, most: int) -> None:
         self._direct, self._slots = None, np.zeros(1 << (4 * most - 1).bit_length(), np.uint64)
         _rehash(self._slots, self.keys)
-
-
-class StringTable(KeyTable):
-    """Codes for strings. Their keys are hashes, and equal keys are told apart by the bytes."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._stored = Strings(np.zeros(1, np.int64), np.zeros(0, np.uint8))
-
-    @property
-    def strings(self) -> Strings:
-        """The string of each code."""
-        offsets = self._stored.offsets[: self.count + 1]
-        return Strings(offsets, self._stored.data[: offsets[-1]])
-
-    def encode_strings(self, strings: Strings) -> Array:
-        rows = len(strings.offsets) - 1
-        keys, codes = np.empty(rows, np.uint64), np.empty(rows, np.uint32)
-        run_ranges(_hash_strings, rows, strings, keys)
-        run_ranges(_look_up_hashed, rows, self._slots, keys, strings, self._stored, codes)
-        if missed := np.count_nonzero(codes == ABSENT):
-            most = self._make_room(int(missed))
-            if 4 * most > len(self._slots):
-                self._grow_slots(most)
-            most_bytes = self._stored.offsets[self.count] + strings.offsets[-1] - strings.offsets[0]
-            self._stored = Strings(grown(self._stored.offsets, most + 1), grown(self._stored.data, most_bytes))
-            self.count = _add_hashed(self._slots, keys, strings, self._stored, codes, self._known, self.count)
-        return codes
 
 
 def distinct_of(values: Array) -> tuple[Array, Array]:

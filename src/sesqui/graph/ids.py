@@ -13,7 +13,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sesqui.graph.id_table import KeyTable, Strings, StringTable
+from sesqui.graph.id_table import KeyTable
+from sesqui.graph.string_table import StringTable
+from sesqui.graph.strings import Strings, string_order, take_strings
 from sesqui.io.arrow import as_arrow, as_numpy, as_strings, string_parts
 from sesqui.io.source import EdgeSource
 from sesqui.runtime.arrays import Array
@@ -21,6 +23,7 @@ from sesqui.runtime.bulk import take
 from sesqui.runtime.errors import InputError
 
 _FEW_IDS = 64
+_STRINGS_WORTH_A_KERNEL = 1 << 17
 _PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,19}")
 
 
@@ -42,12 +45,19 @@ def _traits_of(ids: pa.Array) -> set[Trait]:
     return {Trait.UNSIGNED, Trait.ABOVE_INT64} if top_bit else {Trait.UNSIGNED}
 
 
+def _strings_of(ids: pa.Array) -> Strings:
+    """Read-only whatever their origin, so that each kernel is compiled once."""
+    strings = Strings(*string_parts(ids))
+    strings.offsets.flags.writeable = strings.data.flags.writeable = False
+    return strings
+
+
 class IdCoder:
     """Gives codes to the ids of one source as its batches arrive. A code never changes, though the type may."""
 
     def __init__(self, source: EdgeSource) -> None:
         self._source = source
-        self._table = KeyTable()
+        self._table: KeyTable | StringTable = KeyTable()
         self.traits: set[Trait] = set()
         self.type = pa.int64()
 
@@ -65,7 +75,7 @@ class IdCoder:
             return np.empty(0, np.uint32)
         self.admit(_traits_of(ids))
         if isinstance(self._table, StringTable):
-            return self._table.encode_strings(Strings(*string_parts(ids.cast(pa.large_string()))))
+            return self._table.encode(_strings_of(ids.cast(pa.large_string())))
         return self._table.encode(as_numpy(ids).view(np.uint64))
 
     def admit(self, traits: Set[Trait]) -> None:
@@ -93,7 +103,7 @@ class IdCoder:
         """The ids in ascending order, and the code of each."""
         ids = self._ids_by_code()
         if isinstance(self._table, StringTable):
-            codes = order_of(ids).astype(np.uint32)
+            codes = order_of(ids).astype(np.uint32, copy=False)
         else:
             codes = self._table.codes_in_key_order(np.int64 if self.type == pa.int64() else np.uint64)
         return take_ids(ids, codes), codes
@@ -101,6 +111,8 @@ class IdCoder:
 
 def order_of(ids: pa.Array) -> Array:
     """The positions that put `ids` in ascending order."""
+    if ids.type == pa.large_string() and len(ids) >= _STRINGS_WORTH_A_KERNEL:
+        return string_order(_strings_of(ids))
     return as_numpy(pc.sort_indices(ids)).view(np.int64)
 
 
@@ -108,7 +120,9 @@ def take_ids(ids: pa.Array, positions: Array) -> pa.Array:
     """The ids at these positions, and null for -1."""
     valid = positions >= 0 if positions.dtype.kind == "i" and positions.min(initial=0) < 0 else None
     if ids.type == pa.large_string():
-        return ids.take(as_arrow(positions, valid))
+        if valid is not None or len(positions) < _STRINGS_WORTH_A_KERNEL:
+            return ids.take(as_arrow(positions, valid))
+        return as_strings(*take_strings(_strings_of(ids), positions.astype(np.uint32, copy=False)))
     values = as_numpy(ids)
     return as_arrow(take(values, positions) if len(ids) else np.zeros(len(positions), values.dtype), valid)
 

@@ -1,8 +1,9 @@
 """What an algorithm returns: a table with a row per vertex, and what the run did."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from html import escape
 from os import PathLike
 from typing import TYPE_CHECKING, Any, BinaryIO
 
@@ -21,6 +22,8 @@ from sesqui.runtime.threads import thread_count, use_threads
 if TYPE_CHECKING:
     import pandas as pd
 
+_ROWS_AT_EACH_END = 5
+
 
 @dataclass(frozen=True)
 class Column:
@@ -28,6 +31,8 @@ class Column:
     """Numbers as NumPy, or ids as Arrow."""
     unreached: float | None = None
     """The value that stands for null in NumPy."""
+    numbers: Array | None = None
+    """Where the data are ids of vertices, their numbers may come along. These are far quicker to count."""
 
     @staticmethod
     def joined(parts: Sequence["Column"]) -> "Column":
@@ -82,9 +87,33 @@ class Result:
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         return self.to_arrow().__arrow_c_stream__(requested_schema)
 
+    def _repr_html_(self) -> str:
+        """For notebooks: the first and last rows. On several ranks, those of this rank."""
+        columns = self._columns.values()
+
+        def rows(start: int, stop: int) -> list[str]:
+            some = (Column(one.data[start:stop], one.unreached).to_arrow().to_pylist() for one in columns)
+            return [_html_row("td", cells) for cells in zip(*some, strict=True)]
+
+        if len(self) <= 2 * _ROWS_AT_EACH_END:
+            body = rows(0, len(self))
+        else:
+            gap = _html_row("td", "\N{HORIZONTAL ELLIPSIS}" * len(columns))
+            body = [*rows(0, _ROWS_AT_EACH_END), gap, *rows(len(self) - _ROWS_AT_EACH_END, len(self))]
+        caption = escape(f"{self.stats['algorithm']}: {len(self):,} row{'s' * (len(self) != 1)}")
+        head = _html_row("th", self._columns)
+        # The two classes keep MathJax from typesetting an id that holds dollar signs.
+        return (
+            f'<table class="tex2jax_ignore mathjax_ignore"><caption>{caption}</caption>'
+            f"<thead>{head}</thead><tbody>{''.join(body)}</tbody></table>"
+        )
+
     @property
     def column_names(self) -> list[str]:
         return list(self._columns)
+
+    def numbers_in(self, name: str) -> Array | None:
+        return self._columns[name].numbers
 
     @cached_property
     def ids(self) -> Array:
@@ -147,6 +176,11 @@ class Result:
             self.stats["seconds"]["write"] = self.cluster.reduce(stopwatch.seconds["write"], "max")
             self.stats["seconds"]["compile"] += self.cluster.reduce(stopwatch.seconds["compile"], "max")
             self.stats["peak_bytes"] = self.cluster.reduce(peak_bytes(), "max")
+
+
+def _html_row(tag: str, cells: Iterable[object]) -> str:
+    texts = ("" if cell is None else f"{cell:.6g}" if isinstance(cell, float) else str(cell) for cell in cells)
+    return f"<tr>{''.join(f'<{tag}>{escape(text)}</{tag}>' for text in texts)}</tr>"
 
 
 def _largest(table: pa.Table, count: int) -> pa.Table:

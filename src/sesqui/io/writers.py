@@ -3,7 +3,7 @@
 import gzip
 import os
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, islice
 from pathlib import PurePath
 from typing import BinaryIO
 
@@ -37,6 +37,8 @@ _SEPARATORS = SEPARATOR_OF_ENDING | dict.fromkeys((".txt", ".el", ".wel", ".edge
 _TEXT_ROWS = 1 << 16
 _GROUP_ROWS = 1 << 20
 _GZIP_LEVEL = 4
+_SAMPLE_BYTES = 1 << 16
+_POOR_COMPRESSION = 0.75
 _NOT_A_WORD = r'^$|^["#%{\x{feff}]|[ \t\r\n,;\x00]'
 
 
@@ -90,17 +92,26 @@ def _write_as(
     if ending in _SEPARATORS:
         _write_text(file, schema, batches, _SEPARATORS[ending], is_gzipped)
         return
-    with _binary_writer(file, schema, ending) as writer:
-        for batch in _sliced(batches, _GROUP_ROWS):
+    slices = _sliced(batches, _GROUP_ROWS)
+    first = list(islice(slices, 1))
+    with pa.ipc.new_file(file, schema) if ending in ARROW_ENDINGS else _parquet_writer(file, schema, first) as writer:
+        for batch in chain(first, slices):
             writer.write_batch(batch)
 
 
-def _binary_writer(file: BinaryIO, schema: pa.Schema, ending: str) -> pa.RecordBatchFileWriter:
-    if ending in ARROW_ENDINGS:
-        return pa.ipc.new_file(file, schema)
+def _parquet_writer(file: BinaryIO, schema: pa.Schema, samples: list[pa.RecordBatch]) -> pa.RecordBatchFileWriter:
+    """Writing is the serial part of a run, so strings such as UUIDs are spared a compression that gains nothing."""
     import pyarrow.parquet as pq
 
-    return pq.ParquetWriter(file, schema, use_dictionary=False)
+    codecs = dict.fromkeys(schema.names, "snappy")
+    strings = [field.name for field in schema if field.type == pa.large_string()]
+    for name in strings if samples else ():
+        sample = string_bytes(samples[0][name])[:_SAMPLE_BYTES]
+        if len(sample) == _SAMPLE_BYTES and len(pa.compress(sample, "snappy")) > _POOR_COMPRESSION * len(sample):
+            codecs[name] = "none"
+    # Readers skip row groups by the range of the first column, which is sorted. That of other strings is of no use.
+    ranged = [name for name in schema.names if name not in strings or name == schema.names[0]]
+    return pq.ParquetWriter(file, schema, use_dictionary=False, compression=codecs, write_statistics=ranged)
 
 
 def _sliced(batches: Iterable[pa.RecordBatch], rows: int) -> Iterator[pa.RecordBatch]:

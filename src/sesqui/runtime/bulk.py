@@ -6,11 +6,13 @@ import numpy as np
 
 from sesqui.runtime.arrays import Array
 from sesqui.runtime.jit import kernel
-from sesqui.runtime.primitives import span
+from sesqui.runtime.primitives import ahead, prefetch, span
 from sesqui.runtime.threads import run_ranges
 
 _PLAIN_WORDS = {1: np.uint8, 2: np.uint16, 4: np.uint32, 8: np.uint64}
 _WORTH_A_KERNEL = 1 << 14
+_BEYOND_THE_CACHE = 1 << 20
+_AHEAD = 32
 
 
 @kernel
@@ -36,8 +38,18 @@ def filled(size: int, value: Any) -> Array:
     return array
 
 
+@kernel
+def _invert(start: int, stop: int, permutation: Array, positions: Array) -> None:
+    for at in span(start, stop):
+        prefetch(positions, permutation[ahead(at, _AHEAD, stop)])
+        positions[permutation[at]] = at
+
+
 def inverse(permutation: Array, size: int | None = None) -> Array:
     """The position of each item in `permutation`, as uint32; zero for items up to `size` that it lacks."""
     positions = np.zeros(len(permutation) if size is None else size, np.uint32)
-    positions[permutation] = np.arange(len(permutation), dtype=np.uint32)
+    if len(permutation) < _BEYOND_THE_CACHE:
+        positions[permutation] = np.arange(len(permutation), dtype=np.uint32)
+    else:
+        run_ranges(_invert, len(permutation), permutation, positions)
     return positions
