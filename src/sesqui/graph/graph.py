@@ -13,10 +13,14 @@ from sesqui.graph.edge_list import Chunk, EdgeList, Slabs, coded_chunks, narrowe
 from sesqui.graph.ids import IdCoder
 from sesqui.graph.layout import build_shard
 from sesqui.graph.numbering import MetIds, Numbering, number_ids
+from sesqui.graph.reopening import mapped_shard
+from sesqui.graph.saving import save_graph
 from sesqui.graph.shard import Along, Shard
 from sesqui.graph.views import Form, build_view, edges_of_whole
+from sesqui.io.files import PathName
 from sesqui.io.memory import id_array
 from sesqui.io.source import EdgeSource, Share
+from sesqui.io.stored import StoredEdges
 from sesqui.partitioning.policies import Arrangement
 from sesqui.runtime.arrays import Array
 from sesqui.runtime.cluster import Cluster
@@ -54,6 +58,10 @@ class Graph:
         self._edge_list: EdgeList | None = None
         self._shard: Shard | None = None
         self._views: dict[tuple[Form, Along, Arrangement], Shard] = {}
+        self._mapped: StoredEdges | None = None
+        """A stored graph whose rows serve as the shard. Any other is read as a stream of edges."""
+        if isinstance(source, StoredEdges) and self.cluster.size == 1 and source.serves_as(self.directed):
+            self._mapped, self.weight_type, self._edge_count = source, source.weight_type, source.edge_count
 
     def __repr__(self) -> str:
         size = (
@@ -86,9 +94,16 @@ class Graph:
             self.shard.build_layouts()
         return self
 
+    def save(self, path: PathName) -> None:
+        """Write a `.sesqui` file, which `read` opens at once, on any number of ranks. Rank 0 writes it."""
+        with self.in_use():
+            save_graph(self, path)
+
     def info(self) -> dict[str, Any]:
         """What was understood of the source, and the graph's size and degrees."""
         with self.in_use():
+            if isinstance(self.source, StoredEdges):
+                self.source.file.check_all()
             shard, total = self.shard, self.cluster.reduce
             loops, entries = shard.loop_count, total(len(shard.edges))
             degrees = {"out-degree": shard.out_degrees, "in-degree": shard.in_degrees}
@@ -129,10 +144,14 @@ class Graph:
 
     @property
     def is_built(self) -> bool:
-        return self._shard is not None
+        """Whether `shard` is at hand, or only needs mapping."""
+        return self._shard is not None or self._mapped is not None
 
     @property
     def numbering(self) -> Numbering:
+        if self._numbering is None and self._mapped is not None:
+            with self.in_use(), self.stopwatch.phase("read"):
+                self._numbering = Numbering(self.cluster, self._mapped.ids)
         return self._numbering or self.edge_list().met.numbering
 
     def stream(self, coder: IdCoder) -> Iterator[Chunk]:
@@ -142,7 +161,7 @@ class Graph:
             self.cluster.poll()
             count += len(chunk.src)
             yield chunk
-        count = self.cluster.reduce(count)
+        count = self.cluster.reduce(count) + (self.source.merged_repeats if isinstance(self.source, StoredEdges) else 0)
         self._refuse_change(count == self._edge_count)
         self._edge_count = count
 
@@ -187,7 +206,10 @@ class Graph:
 
     @property
     def shard(self) -> Shard:
-        if self._shard is None:
+        if self._shard is None and self._mapped is not None:
+            with self.in_use(), self.stopwatch.phase("read"):
+                self._shard = mapped_shard(self._mapped, self.cluster, self.arrangement, self.stopwatch)
+        elif self._shard is None:
             with self.in_use(), self.stopwatch.phase("build"):
                 edges = self.edge_list()
                 if self.cluster.size > 1 and self.source.is_volatile:
@@ -217,8 +239,8 @@ class Graph:
         return self._views[form, along, arrangement]
 
     def _edges_for_view(self) -> EdgeList:
-        if self.cluster.size == 1 and self._shard is not None:
-            return edges_of_whole(self._shard, self.numbering, self.weight_type)
+        if self.cluster.size == 1 and self.is_built:
+            return edges_of_whole(self.shard, self.numbering, self.weight_type)
         return self.edge_list()
 
     def numbers_of(self, ids: Sequence[Any] | pa.Array, role: str) -> Array:

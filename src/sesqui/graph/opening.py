@@ -1,12 +1,17 @@
 """The two ways to get a graph."""
 
+from collections.abc import Callable, Iterable
+from difflib import get_close_matches
+from inspect import signature
 from typing import Any, Unpack
 
 from sesqui.graph.graph import Graph
+from sesqui.io.columns import IF_ANY
 from sesqui.io.memory import edges_in_memory
 from sesqui.io.opening import open_edges
+from sesqui.io.stored import StoredEdges, stored_path
 from sesqui.partitioning.policies import Arrangement, ArrangementOptions
-from sesqui.runtime.cluster import cluster_of
+from sesqui.runtime.cluster import Cluster, cluster_of
 from sesqui.runtime.errors import InputError
 from sesqui.runtime.threads import use_threads
 
@@ -35,8 +40,13 @@ def read(
     A `sqlite:///file` or `postgresql://` source takes a `table` or a `query`.
     With an mpi4py communicator as `comm`, its ranks share the source out.
     """
+    refuse_unknown_keywords("read", arrangement, read)
     cluster = cluster_of(comm, grid)
     with cluster.together(), use_threads(threads):
+        if any(cluster.all_gather(path := stored_path(source))):
+            choices = {"src": src, "dst": dst, "table": table, "query": query, "bipartite": bipartite or None}
+            stored = _open_stored(path, cluster, choices, weight, directed, vertices, header)
+            return Graph(stored, directed, threads, cluster, Arrangement(**arrangement))
         opened = open_edges(
             source,
             src=src,
@@ -50,6 +60,37 @@ def read(
             cluster=cluster,
         )
         return Graph(opened, directed, threads, cluster, Arrangement(**arrangement))
+
+
+def _open_stored(
+    path: str | None,
+    cluster: Cluster,
+    choices: dict[str, Any],
+    weight: Any,
+    directed: bool | None,
+    vertices: Any,
+    header: bool | None,
+) -> StoredEdges:
+    if path is None:
+        raise InputError(f"rank {cluster.rank} does not see the stored graph: each rank must, under the same path")
+    if given := [name for name, choice in choices.items() if choice is not None]:
+        raise InputError(f"{path} is a stored graph, whose ends were settled when it was saved; leave out --{given[0]}")
+    if not isinstance(weight, bool) and weight not in (None, IF_ANY, "weight"):
+        raise InputError(f"{path} is a stored graph and has no columns; ask for its weights with --weighted")
+    stored = StoredEdges(path, None if weight is IF_ANY else bool(weight), vertices, header)
+    if len(set(cluster.all_gather(stored.file.fingerprint))) > 1:
+        raise InputError(f"{path} is not the same on every rank: each must see the same file under that path")
+    if directed and not stored.directed:
+        raise InputError(f"{path} was stored undirected, without its edges' directions; store it again with --directed")
+    return stored
+
+
+def refuse_unknown_keywords(name: str, keywords: Iterable[str], opener: Callable[..., Graph]) -> None:
+    """For the function `name`, which takes the keywords of `opener`."""
+    known = {*signature(opener).parameters, *ArrangementOptions.__annotations__} - {"arrangement"}
+    if unknown := set(keywords) - known:
+        hint = "".join(f"; did you mean {close!r}?" for close in get_close_matches(min(unknown), known, 1))
+        raise TypeError(f"{name}() got an unexpected keyword argument {min(unknown)!r}{hint}")
 
 
 def from_edges(
@@ -69,6 +110,7 @@ def from_edges(
     >>> from_edges([1, 2], [2, 3], vertices=[9]).vertex_count
     4
     """
+    refuse_unknown_keywords("from_edges", arrangement, from_edges)
     cluster = cluster_of(comm, grid)
     with cluster.together():
         source = edges_in_memory(src, dst, weight, vertices)
