@@ -12,6 +12,7 @@ from sesqui.cli import generate
 from sesqui.cli.declaring import command
 from sesqui.cli.graph500 import graph500
 from sesqui.cli.options import Input, Job, VertexJob
+from sesqui.cli.partition import partition
 from sesqui.cli.plan import plan
 from sesqui.cli.programs import load_program, named_values
 from sesqui.cli.progress import display
@@ -237,5 +238,6 @@ def info(source: Input) -> None:
     show_facts(facts)
 
 
+command(app)(partition)
 command(app)(plan)
 command(app)(graph500)

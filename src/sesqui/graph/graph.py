@@ -225,7 +225,7 @@ class Graph:
         """The shard of this form. For `gathering`, all edges along that direction lie at their targets' owners."""
         along = gathering if gathering and self.directed else "out"
         arrangement = (
-            replace(self.arrangement, placement="1d") if gathering and self.cluster.size > 1 else self.arrangement
+            self.arrangement.with_edges_at_targets() if gathering and self.cluster.size > 1 else self.arrangement
         )
         form = "simple" if form == "simple undirected" and not self.directed else form
         if along == "out" and arrangement == self.arrangement:

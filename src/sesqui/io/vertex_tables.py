@@ -15,13 +15,13 @@ from sesqui.runtime.arrays import Array
 from sesqui.runtime.errors import InputError
 
 
-def vertex_columns(table: Any, wanted: Set[str]) -> tuple[pa.Array, dict[str, Array]]:
-    """The ids, and those columns whose names are wanted. There must be at least one."""
+def vertex_columns(
+    table: Any, wanted: Set[str], if_none: str = "the program reads none of the starting table's columns"
+) -> tuple[pa.Array, dict[str, Array]]:
+    """The ids, and those columns whose names are wanted. There must be at least one, or the error is `if_none`."""
     ids, names, columns = (_from_file if isinstance(table, str | os.PathLike) else _from_memory)(table, wanted)
     if not columns:
-        raise InputError(
-            f"the program reads none of the starting table's columns: {', '.join(names) or 'it has no header'}"
-        )
+        raise InputError(f"{if_none}: {', '.join(names) or 'it has no header'}")
     return ids, columns
 
 

@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import PurePath
@@ -34,6 +35,7 @@ from sesqui.runtime.threads import map_ahead
 __all__ = ["check_output", "whole_file", "write_part", "write_table"]
 
 _SEPARATORS = SEPARATOR_OF_ENDING | dict.fromkeys((".txt", ".el", ".wel", ".edges"), " ")
+_ONE_PER_LINE = ".part"  # METIS's form of a partition: NAME.part or NAME.part.16, without ids or a header.
 _TEXT_ROWS = 1 << 16
 _GROUP_ROWS = 1 << 20
 _GZIP_LEVEL = 4
@@ -57,6 +59,8 @@ def _format_of(path: str) -> tuple[str, bool]:
         return ending, is_gzipped
     if is_folder_target(path):
         return ".parquet", False
+    if re.search(r"\.part(\.\d+)?$", name):
+        return _ONE_PER_LINE, False
     if is_stream(path):
         return ".csv", is_gzipped
     raise InputError(
@@ -89,6 +93,11 @@ def write_part(folder: str, schema: pa.Schema, batches: Iterable[pa.RecordBatch]
 def _write_as(
     ending: str, is_gzipped: bool, file: BinaryIO, schema: pa.Schema, batches: Iterable[pa.RecordBatch]
 ) -> None:
+    if ending == _ONE_PER_LINE:
+        if schema.names != ["id", "part"]:
+            raise InputError("a name that ends in .part is for a partition; write .csv, .tsv or .parquet instead")
+        file.writelines(_lines(batch.columns[1:], " ") for batch in _sliced(batches, _TEXT_ROWS))
+        return
     if ending in _SEPARATORS:
         _write_text(file, schema, batches, _SEPARATORS[ending], is_gzipped)
         return
