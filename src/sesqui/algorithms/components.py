@@ -59,7 +59,7 @@ def components(
         is_laid_out = graph.is_built and None in names
         labels: dict[float | None, Array]
         labels = {None: _labels_of_shard(graph, runs[None])} if is_laid_out else _labels_by_folding(graph, runs)
-        columns = {name: Column(graph.ids_at(labels.pop(threshold))) for threshold, name in names.items()}
+        columns = {name: Column(graph.ids_at(labels[key]), numbers=labels[key]) for key, name in names.items()}
         return Answer(columns, max((rounds.stats for rounds in runs.values()), key=lambda stats: stats["rounds"]))
 
     return run_job(

@@ -6,7 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sesqui.io.arrow import as_numpy, as_strings, string_bytes, string_parts
+from sesqui.io.arrow import as_numpy, string_bytes, string_parts
+from sesqui.io.uuids import uuid_texts
 from sesqui.runtime.errors import InputError
 
 _STRING_TYPES = (
@@ -134,7 +135,7 @@ def typed_ids(values: pa.Array, label: str) -> pa.Array:
     values = _decoded(values)
     refuse_nulls(values, label)
     if values.type == pa.uuid():
-        return _uuid_texts(values.storage)
+        return uuid_texts(values.storage)
     try:
         ids = values.cast(wanted)
     except pa.ArrowInvalid:
@@ -145,13 +146,6 @@ def typed_ids(values: pa.Array, label: str) -> pa.Array:
         refuse_empty(ids, label)
         refuse_bad_bytes(ids, label)
     return ids
-
-
-def _uuid_texts(uuids: pa.Array) -> pa.Array:
-    packed = memoryview(uuids.buffers()[1])[uuids.offset * 16 :][: len(uuids) * 16]
-    digits = np.frombuffer(packed.hex().encode(), np.uint8).reshape(-1, 32)
-    texts = np.insert(digits, [8, 12, 16, 20], ord("-"), axis=1)
-    return as_strings(np.arange(len(uuids) + 1) * 36, texts.ravel())
 
 
 def typed_weights(values: pa.Array, label: str) -> pa.Array:
