@@ -5,8 +5,6 @@ import os
 from collections import Counter
 from pathlib import Path
 
-import networkx as nx
-
 from sesqui.interop.backend import Backend
 from sesqui.interop.info import FUNCTIONS
 
@@ -28,4 +26,4 @@ def pytest_configure():
 
 
 def pytest_sessionfinish():
-    Path(os.environ["SESQUI_ANSWERS"]).write_text(json.dumps({"fallback": nx.config.fallback_to_nx, **answered}))
+    Path(os.environ["SESQUI_ANSWERS"]).write_text(json.dumps(answered))

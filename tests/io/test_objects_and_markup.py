@@ -44,7 +44,7 @@ def test_a_networkx_graph_keeps_its_edges_direction_and_lone_nodes(kind, node):
     graph.add_node(node(9))
     graph.add_weighted_edges_from((node(a), node(b), w) for a, b, w in [(3, 1, 2), (1, 3, 0.5), (3, 1, 7), (2, 2, 4)])
     graph.add_edge(node(2), node(3))
-    for shown in (graph, graph.subgraph(map(node, (1, 2, 3)))):
+    for shown in (graph, graph.subgraph(map(node, (1, 2, 3))), graph.edge_subgraph(list(graph.edges)[:1])):
         source = of_object(shown, weight=True)
         assert rows_of(source, shares=3) == list(shown.edges(data="weight", default=1))
         assert vertices_of(source, shares=3) == list(shown)

@@ -19,6 +19,8 @@ class Walk:
         adjacency = dict(graph.adjacency())
         self.nodes: list[Hashable] = list(graph)
         self._rows = list(map(adjacency.__getitem__, self.nodes))
+        if set(map(type, self._rows)) != {dict}:  # A view's rows are slow, and may misstate their length.
+            self._rows = [{node: row[node] for node in row} for row in self._rows]
         self._is_multigraph = graph.is_multigraph()
         degrees = np.fromiter(map(len, self._rows), np.int64, len(self._rows))
         self.src = np.repeat(np.arange(len(self.nodes), dtype=np.uint32), degrees)
