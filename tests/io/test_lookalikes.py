@@ -1,6 +1,5 @@
 """Lines and values that could pass for edges or for paths."""
 
-import io
 
 import pyarrow as pa
 import pytest
@@ -37,9 +36,7 @@ def test_what_is_an_edge_is_kept(tmp_path):
     assert edges(tmp_path, "e.csv", "a,b,weight\na,b,1\n", src="a", dst="b", weight=True) == [("a", "b")]
 
 
-@pytest.mark.parametrize(
-    ("source", "message"), [(pa.table({"src": [1], "dst": [2]}), "from_edges"), (io.StringIO("1 2\n"), "StringIO")]
-)
-def test_data_in_memory_is_not_taken_for_paths(source, message):
-    with pytest.raises(InputError, match=message):
+@pytest.mark.parametrize("source", [[(1, 2), (2, 3)], pa.array([1, 2]), b"1 2"])
+def test_data_in_memory_is_not_taken_for_paths(source):
+    with pytest.raises(InputError, match="from_edges"):
         open_edges(source)

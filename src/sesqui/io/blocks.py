@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sesqui.io import tokenizer
-from sesqui.io.files import InputFile, Portion
-from sesqui.io.rows import SPACES
+from sesqui.io.input_file import InputFile, Portion
+from sesqui.io.rows import SPACES, Row, split_rows
 from sesqui.runtime.arrays import Array
 from sesqui.runtime.errors import InputError
 
@@ -31,6 +31,13 @@ class Block(NamedTuple):
     def holds(self, byte: bytes) -> bool:
         return self.buffer.find(byte, 0, self.size) >= 0
 
+    def count_lines(self) -> int:
+        """CRLF ends one line, and the last needs no end."""
+        return tokenizer.count_lines(self.data, self.size) + (self.buffer[self.size - 1] not in b"\r\n")
+
+    def rows(self, separator: str) -> Iterator[Row]:
+        return split_rows(bytes(self.buffer[: self.size]), separator)
+
 
 def _line_number(file: InputFile, offset: int) -> int:
     """The line, from 1, of the byte at `offset`. It reads all that comes before, so only messages ask."""
@@ -48,35 +55,48 @@ def error_at(file: InputFile, offset: int, cause: str) -> InputError:
     return InputError(f"{file.path}, line {_line_number(file, offset)}: {cause}")
 
 
-def _too_long(file: InputFile, offset: int) -> InputError:
-    return error_at(file, offset, f"the row is over {LONGEST_ROW >> 20} MiB, or a quote in it never closes")
+def _too_long(file: InputFile, offset: int, longest: int = LONGEST_ROW) -> InputError:
+    return error_at(file, offset, f"the row is over {longest >> 20} MiB, or a quote in it never closes")
 
 
 def read_blocks(file: InputFile, portion: Portion, start: int, separator: str) -> Iterator[Block]:
     """The rows from `start` on that belong to `portion`."""
-    if file.compression is None:
+    if file.is_sequential:
+        yield from (block for block, is_mine in walk_blocks(file, portion, start, separator) if is_mine)
+    else:
         first, stop = (_row_start(file, offset, start, separator) for offset in portion[:2])
-        yield from _blocks(file, first, stop, separator)
-        return
-    # A compressed file cannot be entered in the middle, so its ranks all unpack it and deal out the blocks.
-    for index, block in enumerate(_blocks(file, start, None, separator)):
-        if portion.start <= int(index * _GOLDEN_RATIO % 1 * portion.size) < portion.stop:
-            yield block
+        yield from _blocks(file, first, stop, separator, LONGEST_ROW)
 
 
-def _blocks(file: InputFile, offset: int, stop: int | None, separator: str) -> Iterator[Block]:
+def walk_blocks(
+    file: InputFile, portion: Portion, start: int, separator: str, longest: int = LONGEST_ROW
+) -> Iterator[tuple[Block, bool]]:
+    """Every block from `start` on, as far as the portion needs, and whether it belongs to the portion.
+
+    This serves compressed files, which cannot be entered in the middle, and formats that count their lines.
+    """
+    for index, block in enumerate(_blocks(file, start, None if file.is_sequential else file.size, separator, longest)):
+        place = int(index * _GOLDEN_RATIO % 1 * portion.size) if file.is_sequential else block.offset
+        if place >= portion.stop and not file.is_sequential:
+            return
+        yield block, portion.start <= place < portion.stop
+
+
+def _blocks(file: InputFile, offset: int, stop: int | None, separator: str, longest: int) -> Iterator[Block]:
     carried = bytearray()
     with file.open(offset) as stream:
         while True:
-            wanted = BLOCK_BYTES if stop is None else max(0, min(BLOCK_BYTES, stop - offset - len(carried)))
+            wanted = max(BLOCK_BYTES, len(carried))
+            wanted = wanted if stop is None else max(0, min(wanted, stop - offset - len(carried)))
             buffer = bytearray(len(carried) + wanted + tokenizer.PADDING)
             buffer[: len(carried)] = carried
             fresh = stream.readinto(memoryview(buffer)[len(carried) :][:wanted]) if wanted else 0
             filled = len(carried) + fresh
-            size = _last_row_end(buffer, filled, separator) if fresh else filled
+            # A final CR waits, as it may be half of a CRLF.
+            size = _last_row_end(buffer, filled - (buffer[filled - 1] == ord("\r")), separator) if fresh else filled
             carried = buffer[size:filled]
-            if len(carried) > LONGEST_ROW:
-                raise _too_long(file, offset + size)
+            if len(carried) > longest:
+                raise _too_long(file, offset + size, longest)
             if size:
                 buffer[size : size + tokenizer.PADDING] = b"\n" * tokenizer.PADDING
                 yield Block(buffer, size, offset)

@@ -11,17 +11,22 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sesqui.io.arrow import string_bytes, string_parts
+from sesqui.io.arrow import as_arrow, as_numpy, string_bytes, string_parts, string_scalar
 from sesqui.io.values import RowError, first_failure, first_true, refuse_bad_bytes, refuse_empty, shown
 
 MISSING = ("", "na", "n/a", "nan", "null", "none", "\\n")
 """How programs write that there is no value, in lower case."""
 
 _ZERO, _MINUS, _POINT, _COMMA = b"0-.,"
+_LOWER_CASE = 0x20
 _MOST_DIGITS = 20
 _PROBE_ROWS = 64
 _WHOLE_FLOAT = r"^-?(\d+\.0+|\d\.\d+[eE]\+\d+)$"
 _COMMENT = "# "
+_TOTAL = (
+    r"(?i)^((grand |sub-?)?totals?|sum|count|average|mean|summe|gesamt|gesamtergebnis|totale|totaal|total général"
+    r"|suma|somme|итого|всего|合计|总计|合計|\(?\d+ rows?\)?):?$"
+)
 _INTEGER = r"^-?\d+$"
 _THOUSANDS = r"^[-+]?[1-9]\d{0,2},\d{3}$"
 
@@ -29,19 +34,15 @@ _THOUSANDS = r"^[-+]?[1-9]\d{0,2},\d{3}$"
 def ids_from_text(texts: pa.Array, label: str, sample: list[str]) -> pa.Array:
     """Integers if every text is a plain integer, else the texts, checked to be UTF-8."""
     refuse_empty(texts, label)
-    if (integers := _plain_integers(texts)) is not None:
+    if (integers := plain_integers(texts)) is not None:
         return integers
     refuse_bad_bytes(texts, label)
     if string_bytes(texts).max() > 127 and (row := first_true(pc.starts_with(texts, "\ufeff"))) is not None:
         raise RowError(row, f"{label} starts with a byte-order mark; give joined files as separate inputs")
-    usual = [text for text in sample if not text.startswith(_COMMENT)]
+    usual = [text for text in sample if not (text.startswith(_COMMENT) or re.match(_TOTAL, text))]
     are_numbers = all(re.match(f"{_INTEGER}|{_WHOLE_FLOAT}", text) or text.lower() in MISSING for text in usual)
-    if usual and are_numbers and (row := first_true(pc.starts_with(texts, _COMMENT))) is not None:
-        raise RowError(
-            row,
-            f"{shown(texts[row].as_py())} in {label} looks like a comment among numbers; "
-            "a table may have comments only at its top",
-        )
+    if usual and are_numbers:
+        _refuse_lookalikes(texts, label)
     if are_numbers and _POINT in string_bytes(texts):
         row = first_true(pc.match_substring_regex(texts, _WHOLE_FLOAT))
         if row is not None:
@@ -53,10 +54,42 @@ def ids_from_text(texts: pa.Array, label: str, sample: list[str]) -> pa.Array:
     return texts
 
 
+def _refuse_lookalikes(texts: pa.Array, label: str) -> None:
+    """In a column of numbers, which one such word would turn into strings."""
+    if (row := first_true(pc.starts_with(texts, _COMMENT))) is not None:
+        raise RowError(
+            row,
+            f"{shown(texts[row].as_py())} in {label} looks like a comment among numbers; "
+            "a table may have comments only at its top",
+        )
+    offsets, data = string_parts(texts)
+    words = np.flatnonzero(data[offsets[1:] - 1] - _ZERO > 9)
+    if (found := first_true(pc.match_substring_regex(texts.take(as_arrow(words)), _TOTAL))) is not None:
+        row = int(words[found])
+        raise RowError(
+            row, f"{shown(texts[row].as_py())} in {label} looks like a row of totals among numbers; remove it"
+        )
+
+
+def refuse_header(ids: list[pa.Array], names: list[str], in_any_form: bool) -> None:
+    """Refuse a row that repeats the names; `in_any_form`, also in another letter case or the other way round."""
+    offsets, data = string_parts(ids[0])
+    sizes, initials = np.diff(offsets), data[offsets[:-1]] | _LOWER_CASE
+    for order in (names, names[::-1])[: 1 + in_any_form]:
+        start = order[0].encode() or b" "
+        rows = np.flatnonzero((sizes == len(start)) & ((initials == start[0] | _LOWER_CASE) | (start[0] > 127)))
+        for column, name in zip(ids, order, strict=True):
+            found, wanted = column.take(as_arrow(rows)), string_scalar(name)
+            is_same = pc.equal(pc.utf8_lower(found), pc.utf8_lower(wanted)) if in_any_form else pc.equal(found, wanted)
+            rows = rows[as_numpy(pc.indices_nonzero(is_same))] if len(rows) else rows
+        if len(rows):
+            raise RowError(int(rows[0]), "the header is repeated; give files that were joined as separate inputs")
+
+
 def weights_from_text(texts: pa.Array, label: str, sample: list[str], among_semicolons: bool) -> pa.Array:
     """int64 if every text is a plain integer that fits, else float64."""
     refuse_empty(texts, label)
-    integers = _plain_integers(texts)
+    integers = plain_integers(texts)
     if integers is not None and integers.type == pa.int64():
         return integers
     refuse_bad_bytes(texts, label)
@@ -87,9 +120,9 @@ def _with_decimal_points(texts: pa.Array, label: str, sample: list[str], among_s
     return pc.replace_substring(texts, ",", ".")
 
 
-def _plain_integers(texts: pa.Array) -> pa.Array | None:
+def plain_integers(texts: pa.Array) -> pa.Array | None:
     """The integers, if each prints back as its text. Arrow's cast alone would take 007, -0 and 0x7."""
-    if len(texts) > _PROBE_ROWS and _plain_integers(texts[:_PROBE_ROWS]) is None:
+    if len(texts) > _PROBE_ROWS and plain_integers(texts[:_PROBE_ROWS]) is None:
         return None
     offsets, data = string_parts(texts)
     negative = data[offsets[:-1]] == _MINUS

@@ -8,7 +8,7 @@ from itertools import islice
 
 from sesqui.io.blocks import LONGEST_ROW, error_at
 from sesqui.io.fields import MISSING
-from sesqui.io.files import InputFile
+from sesqui.io.input_file import InputFile
 from sesqui.io.rows import SPACES, Row, split_rows
 from sesqui.io.table import Expectation
 from sesqui.io.values import shown
@@ -20,6 +20,7 @@ _HEAD_BYTES = 1 << 16
 SAMPLE_ROWS = 200
 _MOST_TITLE_ROWS = 20
 _NUMBER = re.compile(r"[-+]?((\d[\d.,]*|\.\d+)(e[-+]?\d+)?|inf(inity)?|nan)", re.IGNORECASE)
+_EXCEL_HINT = re.compile(rb'(?i)"?sep=([\t,;|:^~])"?[\t,;]*(?=[\r\n])')
 _COMMENTS = re.compile(rb"(?:[ \t]*+(?:[#%][^\r\n]*+)?(?:[\r\n]|\Z))*+")
 # In a table, `#tag` may be an id.
 _TABLE_COMMENTS = re.compile(rb"(?:[ \t]*+(?:[#%]++(?:[ \t][^\r\n]*+)?)?(?:[\r\n]|\Z))*+")
@@ -40,8 +41,11 @@ class Layout:
 
 
 def read_layout(file: InputFile, expected: Expectation) -> Layout:
-    data, start = _head(file)
-    separator = _separator(file, data, start, expected)
+    data, start = read_head(file)
+    if hint := _EXCEL_HINT.match(data, start):
+        separator, start = hint[1].decode(), hint.end()
+    else:
+        separator = _separator(file, data, start, expected)
     rows = _sample(data, start, separator, expected)
     if not rows:
         return Layout(separator, None, 0, len(data), [])
@@ -67,7 +71,7 @@ def _past(pattern: re.Pattern[bytes], data: bytes, start: int) -> int:
     return match.end() if match else start
 
 
-def _head(file: InputFile) -> tuple[bytes, int]:
+def read_head(file: InputFile) -> tuple[bytes, int]:
     """Whole lines from the top of the file, some of them past the comments, and where the text starts."""
     for size in (_HEAD_BYTES, 16 * _HEAD_BYTES, LONGEST_ROW):
         data = file.read(0, size)
@@ -132,7 +136,7 @@ def _separator(file: InputFile, data: bytes, start: int, expected: Expectation) 
         if is_quoted or not any(" " in field for row in marked for field in row.fields):
             return mark if declared or is_quoted else SPACES
         # Spaces beside tabs separate numbers, but belong to names.
-        are_numbers = all(_is_number(word) for row in spaced[1:] or spaced for word in row.fields)
+        are_numbers = all(is_number(word) for row in spaced[1:] or spaced for word in row.fields)
         return SPACES if are_numbers or agreement(marked) < agreement(spaced) else mark
     if declared or is_quoted:
         return mark
@@ -150,7 +154,7 @@ def _separator(file: InputFile, data: bytes, start: int, expected: Expectation) 
     )
 
 
-def _is_number(text: str) -> bool:
+def is_number(text: str) -> bool:
     return _NUMBER.fullmatch(text) is not None
 
 
@@ -159,8 +163,8 @@ def _above_numbers(first: list[str], below: list[Row]) -> bool:
     for position, name in enumerate(first):
         column = [row.fields[position] for row in below if len(row.fields) == len(first)]
         values = [value for value in column if value.casefold() not in MISSING]
-        is_word = not _is_number(name) and name.casefold() not in MISSING
-        if is_word and values and all(map(_is_number, values)):
+        is_word = not is_number(name) and name.casefold() not in MISSING
+        if is_word and values and all(map(is_number, values)):
             return True
     return False
 
@@ -170,17 +174,17 @@ def _header_row(rows: list[Row], expected: Expectation) -> int | None:
     if expected.header is False:
         return None
     width = _usual_width(rows)
-    ends_in_numbers = all(map(_is_number, rows[-1].fields[:2]))
+    ends_in_numbers = all(map(is_number, rows[-1].fields[:2]))
     could_be_data = False
     for at, row in enumerate(rows[:_MOST_TITLE_ROWS]):
         filled = [field for field in row.fields if field]
         fits = len(row.fields) == width and len(filled) >= min(width, 2)
         if expected.names_columns(row.fields) and (fits or at == 0):
             return at if ends_in_numbers or not could_be_data else None
-        if all(map(_is_number, filled)):
+        if all(map(is_number, filled)):
             return None
         if fits and not could_be_data:
-            is_text = not any(map(_is_number, filled))
+            is_text = not any(map(is_number, filled))
             is_declared = expected.header and all(sum(map(bool, title.fields)) == 1 for title in rows[:at])
             if is_declared or (at > 0 and is_text and _above_numbers(row.fields, rows[at + 1 :])):
                 return at
@@ -195,7 +199,7 @@ def is_header_row(rows: list[Row], expected: Expectation, separator: str) -> boo
         return expected.header
     if expected.names_columns(first):
         return True
-    has_numbers = any(map(_is_number, first))
+    has_numbers = any(map(is_number, first))
     above_numbers = _above_numbers(first, below)
     recurs = any(field and field in first[:2] for row in below for field in row.fields[:2])
     if above_numbers and not has_numbers and not recurs:

@@ -1,6 +1,5 @@
 """Parquet files, in batches of bounded size whatever the size of their row groups."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -9,57 +8,47 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from sesqui.io.arrow import as_array
-from sesqui.io.files import InputFile, Portion, reading
+from sesqui.io.input_file import InputFile, Portion
 from sesqui.io.table import Columns, Piece, Table
-from sesqui.io.values import RowError, check_types, typed_columns
+from sesqui.io.typed import BATCH_ROWS, TypedHeading
 from sesqui.runtime.errors import InputError
 from sesqui.runtime.threads import thread_count
 
-BATCH_ROWS = 1 << 18
 _MOST_BATCHES_AT_ONCE = 4
 _BUFFER_BYTES = 1 << 20
 
 
-class ParquetTable(Table):
+class ParquetTable(TypedHeading, Table):
     format = "Parquet"
 
     def __init__(self, file: InputFile) -> None:
-        self.file = file
-        self._unpacked = self._metadata = None
-        if file.compression:  # Parquet is read from its end, which a compressed stream cannot do.
-            with file.open() as stream:
-                self._unpacked = stream.read_buffer()
+        self.file, self._metadata = file, None
         with self._opened() as parquet:
-            self._metadata, self._schema = parquet.metadata, parquet.schema_arrow
+            self._metadata = parquet.metadata
+            self.adopt(parquet.schema_arrow)
             groups = range(parquet.num_row_groups)
             self._group_rows = [parquet.metadata.row_group(group).num_rows for group in groups]
-        self.names = ["" if name.startswith("__index_level_") else name for name in self._schema.names]
-        self.width = len(self.names)
 
     @contextmanager
     def _opened(self) -> Iterator[pq.ParquetFile]:
         """A reader of its own for each task, since one reader cannot serve two threads."""
-        with (
-            reading(self.file.path),
-            pa.BufferReader(self._unpacked) if self._unpacked else pa.OSFile(os.fsencode(self.file.path)) as raw,
-        ):
+        with self.file.seekable() as raw:
             yield pq.ParquetFile(
                 raw,
                 metadata=self._metadata,
-                buffer_size=_BUFFER_BYTES,
+                buffer_size=_BUFFER_BYTES * (16 if self.file.is_remote else 1),
                 pre_buffer=False,
                 page_checksum_verification=True,
             )
 
     def holds_strings(self, columns: Columns) -> bool:
-        types = [self._schema[at].type for at in columns.positions]
-        try:
-            for position in columns.positions:
-                if self._schema.names.count(self._schema.names[position]) > 1:
-                    raise InputError(f"{self.label(position)} shares its name with another column")
-            return check_types(types, [self.label(at) for at in columns.positions], len(columns.ids))
-        except InputError as error:
-            raise InputError(f"{self.file.path}: {error}") from None
+        for position in columns.positions:
+            if self.schema.names.count(self.schema.names[position]) > 1:
+                raise InputError(f"{self.name}: {self.label(position)} shares its name with another column")
+        return super().holds_strings(columns)
+
+    def estimated_rows(self) -> int:
+        return sum(self._group_rows)
 
     def pieces(self, portion: Portion, columns: Columns) -> Iterator[Piece]:
         total = sum(self._group_rows)
@@ -99,7 +88,7 @@ class ParquetTable(Table):
             yield groups, range(start, stop)
 
     def _wanted(self, columns: Columns) -> list[str]:
-        return [self._schema.names[position] for position in columns.positions]
+        return [self.schema.names[position] for position in columns.positions]
 
     def _read_whole(self, groups: list[int], first: int, mine: range, columns: Columns) -> list[pa.Array]:
         names = self._wanted(columns)
@@ -111,10 +100,7 @@ class ParquetTable(Table):
     def _checked(self, arrays: list[pa.Array], first: int, mine: range, columns: Columns) -> list[pa.Array]:
         kept = _overlap(range(first, first + len(arrays[0])), mine)
         arrays = [array.slice(kept.start - first, len(kept)) for array in arrays]
-        try:
-            return typed_columns(arrays, [self.label(at) for at in columns.positions], len(columns.ids))
-        except RowError as error:
-            raise InputError(f"{self.file.path}, row {kept.start + error.row + 1}: {error}") from None
+        return self.checked(arrays, columns, kept.start)
 
 
 def _overlap(one: range, other: range) -> range:

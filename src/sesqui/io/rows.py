@@ -8,6 +8,7 @@ SPACES = ""
 """The separator of a whitespace list: any run of spaces and tabs."""
 
 _LINE = re.compile(rb"[^\r\n]+")
+_FILLED_LINE = re.compile(rb"\S[^\r\n]*")
 _WORD = re.compile(rb"[^ \t]+")
 
 
@@ -21,6 +22,10 @@ class Row(NamedTuple):
 def split_rows(data: bytes, separator: str, start: int = 0) -> Iterator[Row]:
     """The rows that hold anything: the same ones that the kernels of `tokenizer` count."""
     return _spaced_rows(data, start) if separator == SPACES else _separated_rows(data, separator, start)
+
+
+def filled_lines(data: bytes | bytearray, start: int, stop: int | None = None) -> Iterator[re.Match[bytes]]:
+    return _FILLED_LINE.finditer(data, start, len(data) if stop is None else stop)
 
 
 def _spaced_rows(data: bytes, start: int) -> Iterator[Row]:

@@ -1,115 +1,130 @@
 """Whitespace lists, CSV and TSV.
 
-A block whose wanted fields are all plain integers is read directly by one kernel. Any other block is split
-into string columns, by a kernel or by Arrow's CSV reader, and those go through the rules in `values`.
+A block whose ids are all plain integers is read directly by one kernel. Any other block is split into string
+columns, by a kernel or by Arrow's CSV reader, and those go through the rules in `fields`.
 """
 
 import codecs
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 from itertools import islice
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from pyarrow import csv
 
 from sesqui.io import tokenizer
-from sesqui.io.arrow import as_array, as_arrow, as_strings, string_scalar
+from sesqui.io.arrow import as_array, as_arrow, as_strings
 from sesqui.io.blocks import Block, error_at, read_blocks
-from sesqui.io.columns import usual_pairs
-from sesqui.io.fields import ids_from_text, weights_from_text
-from sesqui.io.files import InputFile, Portion
-from sesqui.io.head import read_layout
-from sesqui.io.rows import SPACES, Row, split_rows
-from sesqui.io.table import Columns, Expectation, Piece, Table
-from sesqui.io.values import RowError, first_true, refuse_nan, shown
+from sesqui.io.columns import has_usual_names
+from sesqui.io.fields import ids_from_text, refuse_header, weights_from_text
+from sesqui.io.head import Layout, is_number
+from sesqui.io.input_file import InputFile, Portion
+from sesqui.io.rows import SPACES, Row
+from sesqui.io.table import Columns, Piece, Table
+from sesqui.io.values import RowError, refuse_nan, shown
 from sesqui.runtime.arrays import Array
 from sesqui.runtime.errors import InputError
 
 _FORMATS = {SPACES: "whitespace-separated list", ",": "CSV", "\t": "TSV"}
 _ARROW = re.compile("--|<?[-=]+>|→")
-_RULE = re.compile("-{3,}")
-_KONECT = re.compile(rb"(?:\xef\xbb\xbf)?%[ \t]*(sym|asym|bip)(?:[ \t]+[\w-]+)?[ \t]*[\r\n]")
 
 
-class _ShapeError(Exception):
+class ShapeError(Exception):
     """Some row of a block has the wrong number of fields, or a broken quote."""
 
 
+def split_words(block: Block, slots: Array) -> list[pa.Array]:
+    offsets = np.empty((slots.max() + 1, block.count_lines() + 1), np.int64)
+    offsets[:, 0] = 0
+    texts = np.empty((len(offsets), block.size), np.uint8)
+    rows = tokenizer.split_words(block.data, block.size, slots, offsets, texts)
+    if rows == tokenizer.REJECTED:
+        raise ShapeError
+    return [as_strings(ends[: rows + 1], text[: ends[rows]]) for ends, text in zip(offsets, texts, strict=True)]
+
+
 class TextTable(Table):
-    def __init__(self, file: InputFile, expected: Expectation) -> None:
-        layout = read_layout(file, expected)
-        self.file, self.names, self.width = file, layout.names, layout.width
-        self._separator, self._start, self._sample = layout.separator, layout.start, layout.sample
+    width_model = ""
+    """What a row of another width is compared with, if not the header or the first row."""
+
+    def __init__(
+        self, file: InputFile, layout: Layout, names_columns: Callable[[list[str]], bool] = has_usual_names
+    ) -> None:
+        self.file, self.layout, self.names, self.width = file, layout, layout.names, layout.width
         self.format = _FORMATS.get(layout.separator, f"CSV separated by {layout.separator!r}")
-        self._names_columns = expected.names_columns
-        if self.names and layout.rows and all(map(_RULE.fullmatch, layout.rows[0].fields)):
-            raise error_at(file, layout.rows[0].start, "a rule of dashes stands under the header; remove that line")
-        if konect := _KONECT.match(file.read(0, 80)):
-            if konect[1] == b"bip":
-                raise InputError(
-                    f"{file.path}, line 1: `bip` says that the two columns number their vertices separately, "
-                    "and this version cannot keep two sets of ids apart"
-                )
-            self.format, self.directed = "KONECT edge list", konect[1] == b"asym"
+        self._names_columns = names_columns
+
+    def holds_numbers(self, position: int) -> bool:
+        sample = self.layout.sample(position)
+        return not sample or any(map(is_number, sample))
+
+    def estimated_rows(self) -> int:
+        if self.declared_rows is not None or not self.width:
+            return self.declared_rows or 0
+        size, window = self.file.estimated_text_size() - self.layout.start, 1 << 16
+        # Ids often grow longer down a file, so its middle is the better sample.
+        middle = 0 if self.file.is_sequential else max(0, size - window) // 2
+        text = self.file.read(self.layout.start + middle, window)
+        return size * len(text.strip().splitlines()) // max(1, len(text))
 
     def pieces(self, portion: Portion, columns: Columns) -> Iterator[Piece]:
-        if self.width > 2 and 1 in columns.ids and (marks := self._sample(1)) and all(map(_ARROW.fullmatch, marks)):
+        marks = self.layout.sample(1) if self.width > 2 and 1 in columns.ids else []
+        if marks and all(map(_ARROW.fullmatch, marks)):
             raise InputError(
                 f"{self.file.path}: {self.label(1)} holds only {marks[0]!r}, which is a mark between the two ends; "
                 "choose them with --src 1 --dst 3"
             )
-        for block in read_blocks(self.file, portion, self._start, self._separator):
-            yield Piece(partial(self._decode, block, columns), block.size)
+        for block in read_blocks(self.file, portion, self.layout.start, self.layout.separator):
+            yield Piece(partial(self.decode, block, columns), block.size)
 
-    def _decode(self, block: Block, columns: Columns) -> list[pa.Array]:
+    def decode(self, block: Block, columns: Columns) -> list[pa.Array]:
         try:
-            if (integers := self._integers(block, columns)) is not None:
-                return integers
-            if self._separator == SPACES:
-                return self._checked(self._words(block, columns), columns)
-            if not any(block.holds(odd.encode()) for odd in ' \t"' if odd != self._separator):
-                with suppress(RowError, _ShapeError):  # The cause may be only an empty row.
+            if (arrays := self._with_integer_ids(block, columns)) is not None:
+                return self._checked(arrays, columns)
+            separator = self.layout.separator
+            if separator != SPACES and not any(block.holds(odd.encode()) for odd in ' \t"' if odd != separator):
+                with suppress(RowError, ShapeError):  # The cause may be only an empty row.
                     return self._checked(self._fields(block.data[: block.size + 1], columns), columns)
-            return self._checked(self._fields(self._tidied(block), columns), columns)
+            return self._checked(self.split(block, columns), columns)
         except RowError as error:
-            row, cause = next(islice(self._rows(block), error.row, None)), str(error)
-        except _ShapeError:
-            row = next(row for row in self._rows(block) if row.problem or len(row.fields) != self.width)
+            row, cause = self.row_at(block, error.row), str(error)
+        except ShapeError:
+            row = next(row for row in block.rows(self.layout.separator) if row.problem or len(row.fields) != self.width)
             cause = row.problem or self._wrong_width(block, row)
         raise error_at(self.file, block.offset + row.start, cause)
 
-    def _slots(self, columns: Columns) -> Array:
-        slots = np.full(self.width, -1)
+    def slots(self, columns: Columns) -> Array:
+        slots = np.full(self.width, tokenizer.SKIPPED)
         slots[list(columns.positions)] = range(len(columns.positions))
         return slots
 
-    def _integers(self, block: Block, columns: Columns) -> list[pa.Array] | None:
-        values = np.empty((len(columns.positions), _most_rows(block)), np.int64)
-        separator = tokenizer.ANY_BLANK if self._separator == SPACES else ord(self._separator)
-        rows = tokenizer.read_integers(block.data, block.size, separator, self._slots(columns), values)
-        return None if rows == tokenizer.REJECTED else [as_arrow(column[:rows]) for column in values]
-
-    def _words(self, block: Block, columns: Columns) -> list[pa.Array]:
-        offsets = np.empty((len(columns.positions), _most_rows(block) + 1), np.int64)
-        offsets[:, 0] = 0
-        texts = np.empty((len(columns.positions), block.size), np.uint8)
-        rows = tokenizer.split_words(block.data, block.size, self._slots(columns), offsets, texts)
+    def _with_integer_ids(self, block: Block, columns: Columns) -> list[pa.Array] | None:
+        """Weights that are not all integers come as text."""
+        slots, text = self.slots(columns), np.empty(0, np.uint8)
+        values = np.empty((len(columns.positions), block.count_lines() + 1), np.int64)
+        separator = tokenizer.ANY_BLANK if self.layout.separator == SPACES else ord(self.layout.separator)
+        rows = tokenizer.read_integers(block.data, block.size, separator, slots, values, text)
+        if rows != tokenizer.REJECTED:
+            return [as_arrow(column[:rows]) for column in values]
+        if columns.weight is None:
+            return None
+        slots[columns.weight], values[-1, 0], text = tokenizer.AS_TEXT, 0, np.empty(block.size, np.uint8)
+        rows = tokenizer.read_integers(block.data, block.size, separator, slots, values, text)
         if rows == tokenizer.REJECTED:
-            raise _ShapeError
-        return [
-            as_strings(ends[: rows + 1], text[: ends[rows]].copy()) for ends, text in zip(offsets, texts, strict=True)
-        ]
+            return None
+        return [*(as_arrow(column[:rows]) for column in values[:-1]), as_strings(values[-1, : rows + 1], text)]
 
-    def _tidied(self, block: Block) -> Array:
+    def split(self, block: Block, columns: Columns) -> list[pa.Array]:
+        if self.layout.separator == SPACES:
+            return split_words(block, self.slots(columns))
         tidy = np.empty(block.size + 1, np.uint8)
-        size = tokenizer.tidy_rows(block.data, block.size, ord(self._separator), tidy)
+        size = tokenizer.tidy_rows(block.data, block.size, ord(self.layout.separator), tidy)
         if size == tokenizer.REJECTED:
-            raise _ShapeError
-        return tidy[:size]
+            raise ShapeError
+        return self._fields(tidy[:size], columns)
 
     def _fields(self, data: Array, columns: Columns) -> list[pa.Array]:
         if len(data) == 0:
@@ -122,7 +137,7 @@ class TextTable(Table):
             table = csv.read_csv(
                 pa.BufferReader(pa.py_buffer(data)),
                 csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
-                csv.ParseOptions(delimiter=self._separator, newlines_in_values=True),
+                csv.ParseOptions(delimiter=self.layout.separator, newlines_in_values=True),
                 csv.ConvertOptions(
                     column_types=dict.fromkeys(wanted, pa.large_string()),
                     include_columns=wanted,
@@ -130,38 +145,43 @@ class TextTable(Table):
                 ),
             )
         except pa.ArrowInvalid:
-            raise _ShapeError from None
+            raise ShapeError from None
         return [as_array(column) for column in table.columns]
 
-    def _checked(self, texts: list[pa.Array], columns: Columns) -> list[pa.Array]:
-        ids = [ids_from_text(texts[slot], self.label(at), self._sample(at)) for slot, at in enumerate(columns.ids)]
-        self._refuse_second_header(ids, columns)
+    def _checked(self, arrays: list[pa.Array], columns: Columns) -> list[pa.Array]:
+        ids = [
+            self.ids_from(array, position, columns) if array.type == pa.large_string() else array
+            for array, position in zip(arrays, columns.ids, strict=False)
+        ]
+        self.check_ids(ids, columns)
         if columns.weight is None:
             return ids
-        label, sample = self.label(columns.weight), self._sample(columns.weight)
-        weights = weights_from_text(texts[-1], label, sample, self._separator == ";")
-        refuse_nan(ids, weights)
+        weights = arrays[-1]
+        if weights.type == pa.large_string():
+            label, sample = self.label(columns.weight), self.layout.sample(columns.weight)
+            weights = weights_from_text(weights, label, sample, self.layout.separator == ";")
+            refuse_nan(ids, weights)
         return [*ids, weights]
 
-    def _refuse_second_header(self, ids: list[pa.Array], columns: Columns) -> None:
-        names = [self.names[position] for position in columns.ids] if self.names else []
-        # A column of weights refuses a header by itself, so there `a,b` may also be an edge.
-        were_asked = len(names) == 2 and columns.weight is None and self._names_columns(names)
-        if (were_asked or usual_pairs(names)) and all(column.type == pa.large_string() for column in ids):
-            repeats = (pc.equal(column, string_scalar(name)) for column, name in zip(ids, names, strict=True))
-            if (row := first_true(pc.and_(*repeats))) is not None:
-                raise RowError(row, "the header is repeated; give files that were joined as separate inputs")
+    def ids_from(self, texts: pa.Array, position: int, columns: Columns) -> pa.Array:
+        return ids_from_text(texts, self.label(position), self.layout.sample(position))
 
-    def _rows(self, block: Block) -> Iterator[Row]:
-        return split_rows(bytes(block.buffer[: block.size]), self._separator)
+    def check_ids(self, ids: list[pa.Array], columns: Columns) -> None:
+        names = [self.names[position] for position in columns.ids] if self.names else []
+        if len(names) < 2 or any(column.type != pa.large_string() for column in ids):
+            return
+        first_ids = self.layout.sample(columns.ids[0])
+        if has_usual_names(names) or 2 * sum(map(is_number, first_ids)) > len(first_ids):
+            refuse_header(ids, names, in_any_form=True)
+        # A column of weights refuses a header by itself, so there `a,b` may also be an edge.
+        elif columns.weight is None and self._names_columns(names):
+            refuse_header(ids, names, in_any_form=False)
+
+    def row_at(self, block: Block, row: int) -> Row:
+        return next(islice(block.rows(self.layout.separator), row, None))
 
     def _wrong_width(self, block: Block, row: Row) -> str:
         text = block.buffer[row.start : row.stop].decode(errors="replace")
-        model = "header" if self.names else "first row"
+        model = self.width_model or ("header" if self.names else "first row")
         count = f"{len(row.fields)} field{'s' * (len(row.fields) != 1)}"
         return f"{shown(text)} has {count}, but the {model} has {self.width}"
-
-
-def _most_rows(block: Block) -> int:
-    text = block.data[: block.size]
-    return 1 + sum(int(np.count_nonzero(text == ord(end))) for end in (b"\n", b"\r") if block.holds(end))

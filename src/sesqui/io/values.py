@@ -10,6 +10,8 @@ from sesqui.io.arrow import as_numpy, string_bytes, string_parts
 from sesqui.io.uuids import uuid_texts
 from sesqui.runtime.errors import InputError
 
+ENCODING_ADVICE = "save it as UTF-8, or name the encoding of a text file: from Excel it is often --encoding cp1252"
+
 _STRING_TYPES = (
     pa.string(),
     pa.large_string(),
@@ -66,7 +68,7 @@ def refuse_bad_bytes(texts: pa.Array, label: str) -> None:
         texts.validate(full=True)
     except pa.ArrowInvalid:
         row = first_failure(texts, lambda part: part.validate(full=True))
-        raise RowError(row, f"{label} is not UTF-8 text; save the data as UTF-8") from None
+        raise RowError(row, f"{label} is not UTF-8 text; {ENCODING_ADVICE}") from None
 
 
 def refuse_nulls(values: pa.Array, label: str) -> None:
@@ -95,14 +97,19 @@ def id_type(given: pa.DataType, label: str) -> pa.DataType:
     raise InputError(f"{label} has type {given}, but ids must be integers or strings")
 
 
+def is_weight_type(given: pa.DataType) -> bool:
+    kinds = pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_null
+    return any(is_kind(_value_type(given)) for is_kind in kinds)
+
+
 def weight_type(given: pa.DataType, label: str) -> pa.DataType:
     """The type that weights of the `given` type are read as."""
     given = _value_type(given)
-    if pa.types.is_integer(given) or pa.types.is_floating(given):
-        return pa.float32() if given == pa.float16() else given
+    if not is_weight_type(given):
+        raise InputError(f"{label} has type {given}, but weights must be numbers")
     if pa.types.is_decimal(given) or pa.types.is_null(given):
         return pa.float64()
-    raise InputError(f"{label} has type {given}, but weights must be numbers")
+    return pa.float32() if given == pa.float16() else given
 
 
 def common_id_kind(types: dict[str, pa.DataType]) -> bool:
@@ -112,13 +119,6 @@ def common_id_kind(types: dict[str, pa.DataType]) -> bool:
     if strings and integers:
         raise InputError(f"{integers[0]} holds integers but {strings[0]} holds strings; give them one type")
     return bool(strings)
-
-
-def check_types(types: Sequence[pa.DataType], labels: Sequence[str], id_count: int) -> bool:
-    """Check the types of what `typed_columns` will get, and say whether the ids are strings."""
-    if len(types) > id_count:
-        weight_type(types[-1], labels[-1])
-    return common_id_kind({labels[index]: id_type(types[index], labels[index]) for index in range(id_count)})
 
 
 def _decoded(values: pa.Array) -> pa.Array:
@@ -161,7 +161,7 @@ def refuse_nan(ids: Sequence[pa.Array], weights: pa.Array) -> None:
     if pa.types.is_floating(weights.type) and (is_nan := np.isnan(as_numpy(weights))).any():
         row = int(is_nan.argmax())
         owner = " -> ".join(shown(column[row].as_py()) for column in ids)
-        raise RowError(row, f"the weight of {'edge' if len(ids) == 2 else 'vertex'} {owner} is NaN")
+        raise RowError(row, f"the weight of {'edge' if len(ids) > 1 else 'vertex'} {owner} is NaN")
 
 
 def typed_columns(columns: Sequence[pa.Array], labels: Sequence[str], id_count: int) -> list[pa.Array]:

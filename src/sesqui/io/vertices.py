@@ -7,9 +7,13 @@ from typing import Any
 import pyarrow as pa
 
 from sesqui.io.arrow import as_array
+from sesqui.io.columns import vertex_column
+from sesqui.io.frames import Frame, is_frame
+from sesqui.io.input_file import LOCAL, Access
+from sesqui.io.joined import JoinedIds
 from sesqui.io.sequences import as_column
 from sesqui.io.source import Share
-from sesqui.io.tables import open_vertices
+from sesqui.io.tables import Parts, open_vertices
 from sesqui.io.values import RowError, typed_ids
 from sesqui.runtime.errors import InputError
 
@@ -28,19 +32,36 @@ def id_array(values: Any, what: str) -> pa.Array:
 class Vertices:
     """`edges_hold_strings` is None where the edges leave the type open: they are text, or there are none."""
 
-    def __init__(self, given: Any, edges_hold_strings: bool | None, header: bool | None = None) -> None:
-        self._parts = open_vertices(given, header) if isinstance(given, str | os.PathLike) else None
-        self._ids = id_array([] if given is None or self._parts else given, "vertices")
-        self.name = self._parts.name if self._parts else "vertices"
-        self.are_text = self._parts is not None and self._parts.holds_strings is None
-        self.expect(edges_hold_strings)
+    def __init__(
+        self,
+        given: Any,
+        edges_hold_strings: bool | None,
+        header: bool | None = None,
+        joined: JoinedIds | None = None,
+        access: Access = LOCAL,
+    ) -> None:
+        self._parts: Parts | None = None
+        self._held: list[pa.Array] = []
+        self.name = "vertices"
+        if isinstance(given, str | os.PathLike):
+            self._parts = open_vertices(given, header, joined, access)
+            self.name = self._parts.name
+        elif is_frame(given):
+            frame = Frame(given)
+            frame.load(columns := joined.vertex_columns(frame) if joined else vertex_column(frame))
+            batches = frame.read(Share())
+            self._held = [(joined.join(batch, columns, self.name) if joined else batch)[0] for batch in batches]
+        elif given is not None and len(ids := id_array(given, self.name)):
+            self._held = [joined.checked(ids, self.name) if joined else ids]
+        self.are_text = self._parts is not None and (self._parts.holds_strings is None or joined is not None)
+        self.expect(True if joined else edges_hold_strings)
 
     def expect(self, edges_hold_strings: bool | None) -> None:
         self._edges_hold_strings = edges_hold_strings
         if self._parts and not self.are_text:
             self._check_kind(bool(self._parts.holds_strings))
-        elif len(self._ids):
-            self._check_kind(self._ids.type == pa.large_string())
+        elif self._held:
+            self._check_kind(self._held[0].type == pa.large_string())
 
     def _check_kind(self, are_strings: bool) -> None:
         if self._edges_hold_strings not in (None, are_strings):
@@ -48,8 +69,7 @@ class Vertices:
             raise InputError(f"the ids in {self.name} are {mine}, but those of the edges are {theirs}")
 
     def read(self, share: Share) -> Iterator[pa.Array]:
-        if len(self._ids):  # Ranks may pass different lists, so each gives all of its own.
-            yield self._ids
+        yield from self._held  # Ranks may pass different lists, so each gives all of its own.
         for (ids,) in self._parts.read(share) if self._parts else ():
             if self._edges_hold_strings:
                 ids = ids.cast(pa.large_string())

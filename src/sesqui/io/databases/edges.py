@@ -13,8 +13,11 @@ from sesqui.io.databases.postgres import PostgresRelation
 from sesqui.io.databases.relation import Found
 from sesqui.io.databases.spool import Spool, packed, unpacked
 from sesqui.io.databases.sqlite import SqliteRelation
-from sesqui.io.source import EdgeBatch, EdgeSource, Share
+from sesqui.io.input_file import Access
+from sesqui.io.joined import JoinedIds
+from sesqui.io.source import EdgeBatch, Share
 from sesqui.io.table import Columns
+from sesqui.io.table_edges import TableEdges
 from sesqui.io.values import RowError, shown, typed_columns
 from sesqui.io.vertices import Vertices
 from sesqui.runtime.cluster import Cluster
@@ -27,7 +30,7 @@ _CONFLICTS = {
 }
 
 
-class DatabaseEdges(EdgeSource):
+class DatabaseEdges(TableEdges):
     def __init__(
         self,
         address: Address,
@@ -36,24 +39,23 @@ class DatabaseEdges(EdgeSource):
         wanted: EdgeColumns,
         vertices: Any,
         header: bool | None,
-        cluster: Cluster,
+        access: Access,
     ) -> None:
+        cluster = access.cluster or Cluster()
         kind = SqliteRelation if address.file else PostgresRelation
         with activity(f"Opening {address.name}"):
             relation = cluster.all_gather(kind(address, table, query, cluster.poll) if cluster.rank == 0 else None)[0]
         assert relation is not None
         relation.address = address  # Hosts may reach the database by different names.
         self._relation, self._cluster, self._columns = relation, cluster, wanted.choose(relation)
-        self._labels = [relation.label(at) for at in self._columns.positions]
-        self._vertices = Vertices(vertices, relation.holds_strings(self._columns), header)
+        self._labels = relation.labels(self._columns)
+        self.joined = JoinedIds(relation, self._columns, cluster) if self._columns.recipes else None
+        self.further = [Vertices(vertices, relation.holds_strings(self._columns), header, self.joined, access)]
         self._spool: Spool | None = None
         self.name, self.weighted = relation.name, self._columns.weight is not None
 
     def describe(self) -> dict[str, str]:
-        return {"format": self._relation.format, **dict(zip(("src", "dst", "weight"), self._labels, strict=False))}
-
-    def vertices(self, share: Share) -> Iterator[pa.Array]:
-        return self._vertices.read(share)
+        return {"format": self._relation.format, **self._relation.roles(self._columns)}
 
     def edges(self, share: Share) -> Iterator[EdgeBatch]:
         """Collective, and `share` must be this rank's."""
@@ -80,7 +82,7 @@ class DatabaseEdges(EdgeSource):
         found = found.union(*cluster.all_gather(found))
         self._refuse_conflicts(found)
         if found & {Found.INTEGER_IDS, Found.STRING_IDS}:
-            self._vertices.expect(Found.STRING_IDS in found)
+            self.further[0].expect(Found.STRING_IDS in found)
         self._spool = spool
 
     def _fetch(self, connection: Connection, condition: str | None, found: set[Found]) -> Iterator[list[pa.Array]]:
@@ -94,7 +96,7 @@ class DatabaseEdges(EdgeSource):
                 raise InputError(f"{self.name}, row {done + error.row + 1}{among}{beside}: {error}") from None
             self._refuse_conflicts(found)
             done += len(batch)
-            yield checked
+            yield self.joined.join(checked, columns, self.name) if self.joined else checked
 
     def _good_ids(self, row: pa.RecordBatch) -> str:
         """Rows have no fixed order, so their ids are what finds them."""

@@ -12,7 +12,6 @@ from sesqui.io.databases.connection import Connection
 from sesqui.io.databases.numbers import ids_of_decimals, weights_of_decimals
 from sesqui.io.databases.relation import Found, Relation, literal, quoted
 from sesqui.io.table import Columns
-from sesqui.io.values import check_types
 from sesqui.runtime.cluster import Cluster
 from sesqui.runtime.errors import InputError
 
@@ -62,10 +61,7 @@ class PostgresRelation(Relation):
             if is_opaque and self._type_name(at) not in _CONVERSIONS:
                 raise InputError(f"{self.name}: {self.label(at)} has type {self._type_name(at)}; CAST it in a query")
         types = [pa.int64() if self._type_name(at) in _DECIMALS else self.schema[at].type for at in columns.positions]
-        try:
-            return check_types(types, [self.label(at) for at in columns.positions], len(columns.ids))
-        except InputError as error:
-            raise InputError(f"{self.name}: {error}") from None
+        return self.check_types(types, columns)
 
     def split(self, connection: Connection, cluster: Cluster) -> str | None:
         plan = cluster.all_gather(self._export(connection) if cluster.rank == 0 else None)[0]

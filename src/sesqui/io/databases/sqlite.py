@@ -89,7 +89,8 @@ class SqliteRelation(Relation):
         for index, at in enumerate(columns.positions):
             letters, integers, others = fetched[3 * index : 3 * index + 3]
             read = _weights if at == columns.weight else _ids
-            decoded.append(read(as_numpy(letters), integers, others, self.label(at), found))
+            is_part = columns.recipes and at != columns.weight  # The parts of an id need not have one type.
+            decoded.append(read(as_numpy(letters), integers, others, self.label(at), set() if is_part else found))
         return decoded
 
 
