@@ -147,7 +147,7 @@ def pagerank(
     def compute() -> Answer:
         refuse_negative_weights(graph, "pagerank")
         _refuse_extreme_weights(graph)
-        mode = options.get("mode", "auto")
+        mode = engine_options(options)["mode"]
         if mode == "auto" and iterations is None and suits_hybrid(graph.shard):
             mode = "hybrid"
         is_async = mode == "async"
