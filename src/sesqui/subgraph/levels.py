@@ -117,10 +117,10 @@ def _contracted(
     rows: Rows, cluster: Cluster, group_of: Array, volumes: Array, rounds: Rounds, live: Array | None
 ) -> Level:
     size = len(volumes)
-    held = [merged_rows(rows, group_of, group_of, size)]  # In a list, so that they can be freed as they are sent.
+    rows = merged_rows(rows, group_of, group_of, size)
     if cluster.size == 1:
-        return _level(held[0], volumes, cluster, live)
-    workers = rounds.workers_for(cluster.reduce(int((held[0].stops - held[0].starts).sum())) // 2)
-    pieces, row_of = dealt_rows(cluster, held.pop(), workers)
-    rows = merged_rows(pieces, row_of, np.arange(size, dtype=np.uint32), size)
+        return _level(rows, volumes, cluster, live)
+    workers = rounds.workers_for(cluster.reduce(int((rows.stops - rows.starts).sum())) // 2)
+    rows, row_of = dealt_rows(cluster, rows, workers)
+    rows = merged_rows(rows, row_of, np.arange(size, dtype=np.uint32), size)
     return _level(rows, volumes, cluster if workers > 1 else ALONE, live)

@@ -103,7 +103,7 @@ def dealt_rows(cluster: Cluster, rows: Rows, workers: int) -> tuple[Rows, Array]
 
     parcels = run_tasks(parcel, range(cluster.size)) if workers > 1 else [parcel(0)] * cluster.size
     columns = list(zip(*parcels, strict=True))
-    del rows, parcels
+    parcels.clear()
     row_of, lengths, neighbours, weights = (np.concatenate(cluster.exchange(columns.pop(0))) for _ in range(4))
     offsets = starts_of(lengths)
     return Rows(offsets[:-1], offsets[1:], neighbours, weights), row_of
