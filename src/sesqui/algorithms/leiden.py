@@ -27,6 +27,7 @@ from sesqui.subgraph.rounds import Rounds
 
 _MIN_EDGES = 1 << 15
 _MOST_PASSES = 8
+_MOST_PASSES_IF_TINY, _TINY_EDGES = 3, 2000  # There a level costs more in calls than in edges.
 
 
 def leiden(
@@ -61,9 +62,11 @@ def leiden(
 
     def compute() -> Answer:
         rounds = Rounds(graph.cluster, min_edges, _MIN_EDGES)
-        first = first_level(_undirected_shard(graph), graph.vertex_count, rounds)
+        shard = _undirected_shard(graph)
+        first = first_level(shard, graph.vertex_count, rounds)
         search = Leiden(first, rounds, float(resolution), int(seed))
-        best = search.run(iterations or _MOST_PASSES, stops_early=iterations is None)
+        most_passes = _MOST_PASSES_IF_TINY if graph.cluster.reduce(len(shard.edges)) < 2 * _TINY_EDGES else _MOST_PASSES
+        best = search.run(iterations or most_passes, stops_early=iterations is None)
         labels = {"community": best.labels}
         if levels:
             labels |= {f"level_{count}": best.labels_after(count) for count in range(1, max(len(best.groups), 1) + 1)}
@@ -96,7 +99,7 @@ def _summarise(result: Result) -> dict[str, Any]:
 
 
 def _verify(plain: PlainGraph, result: Result, resolution: float) -> None:
-    """Many answers are right. Each is connected, and has the modularity it reports, no less than singletons have."""
+    """Many answers are right. Each is connected, has the modularity it reports, and is no worse than singletons."""
     labels = plain.positions(result.to_arrow()["community"])
     is_inner = labels[plain.src] == labels[plain.dst]
     connected = plain.lowest_connected(plain.src[is_inner], plain.dst[is_inner])

@@ -6,18 +6,17 @@ edges, so each is connected. The next pass starts from them.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from random import Random
 
 import numpy as np
 
 from sesqui.runtime.arrays import Array
-from sesqui.runtime.bulk import take
+from sesqui.runtime.bulk import inverse, take
 from sesqui.runtime.jit import kernel
 from sesqui.runtime.primitives import span
 from sesqui.runtime.progress import activity
 from sesqui.subgraph.levels import Level, contracted, weights_by_row
 from sesqui.subgraph.merging import NO_GROUP
-from sesqui.subgraph.moving import move, singletons
+from sesqui.subgraph.moving import Mover
 from sesqui.subgraph.rounds import Rounds
 
 _LEAST_IMPROVEMENT = 1e-3
@@ -31,7 +30,6 @@ early merges are what later passes cannot undo: this lifts the worst seeds on so
 class Hierarchy:
     groups: list[Array]
     """By level and vertex: the vertex of the next level, or none for one that is a whole community already."""
-    top_size: int
     labels: Array
     """By vertex of the first level: its community."""
     modularity: float
@@ -41,23 +39,23 @@ class Hierarchy:
 
 
 @kernel
-def _number_by_first_use(vertices: Array, labels: Array, number_of_label: Array, numbers: Array) -> int:
-    for label in span(0, len(number_of_label)):
-        number_of_label[label] = NO_GROUP
-    count = 0
-    for vertex in vertices:
-        if number_of_label[labels[vertex]] == NO_GROUP:
-            number_of_label[labels[vertex]] = count
-            count += 1
-        numbers[vertex] = number_of_label[labels[vertex]]
-    return count
-
-
-@kernel
-def _carry_up(live: Array, group_of: Array, volumes: Array, labels: Array, sums: Array, group_labels: Array) -> None:
+def _carry_up(
+    live: Array, volumes: Array, labels: Array, refined: Array, numbers: Array, sums: Array, communities: Array
+) -> None:
+    """Number the groups, in `refined`, and give each its volume and community. `numbers` has two rows of room."""
+    groups = community_count = 0
+    for label in span(0, len(labels)):
+        numbers[0, label] = numbers[1, label] = NO_GROUP
     for vertex in live:
-        sums[group_of[vertex]] += volumes[vertex]
-        group_labels[group_of[vertex]] = labels[vertex]
+        group, community = refined[vertex], labels[vertex]
+        if numbers[0, group] == NO_GROUP:
+            if numbers[1, community] == NO_GROUP:
+                numbers[1, community] = community_count
+                community_count += 1
+            numbers[0, group], sums[groups], communities[groups] = groups, 0, numbers[1, community]
+            groups += 1
+        refined[vertex] = numbers[0, group]
+        sums[refined[vertex]] += volumes[vertex]
 
 
 @kernel
@@ -66,12 +64,6 @@ def _carry_down(group_of: Array, above: Array, count: int, labels: Array) -> int
         labels[vertex] = count if group_of[vertex] == NO_GROUP else above[group_of[vertex]]
         count += group_of[vertex] == NO_GROUP
     return count
-
-
-def _renumbered(live: Array, labels: Array) -> tuple[Array, int]:
-    """Labels from 0 up for the live vertices, and their count."""
-    numbers = np.full(len(labels), NO_GROUP)
-    return numbers, _number_by_first_use(live, labels, np.empty_like(labels), numbers)
 
 
 def _unwound(groups: Sequence[Array], top_size: int) -> Array:
@@ -87,46 +79,47 @@ class Leiden:
 
     def __init__(self, first: Level, rounds: Rounds, resolution: float, seed: int) -> None:
         self._first, self._rounds, self._resolution = first, rounds, resolution
-        self._volume, self._random = int(first.volumes.sum()), Random(seed % 2**64)
+        self._mover = Mover(first, seed)
         self.passes = 0
 
     def run(self, most_passes: int, stops_early: bool) -> Hierarchy:
         """The best of the passes."""
-        best = Hierarchy([], self._first.size, singletons(self._first), -np.inf if self._volume else 0.0)
+        best = Hierarchy([], inverse(self._first.live), 0.0)
         with activity("Finding communities", None if stops_early else most_passes) as progress:
-            while self._volume and self.passes < most_passes:
+            while self._mover.volume and self.passes < most_passes:
                 latest = self._pass(best.labels.copy())
+                improvement = latest.modularity - best.modularity if self.passes else np.inf
+                best = latest if improvement > 0 else best
                 progress.done = self.passes = self.passes + 1
-                improvement = latest.modularity - best.modularity
-                best = latest if improvement > 0 or self.passes == 1 else best
                 if stops_early and improvement <= _LEAST_IMPROVEMENT * abs(best.modularity):
                     break
         return best
 
     def _pass(self, labels: Array) -> Hierarchy:
-        level, groups = self._first, list[Array]()
-        resolution = self._resolution * (1 if self.passes else _CAUTION)
+        level, resolution = self._first, self._resolution * (1 if self.passes else _CAUTION)
+        groups: list[Array] = []
         while len(level.live):
             is_counted = level.cluster.size > 1 or self._rounds.cluster.rank == 0
             self._rounds.record(level.ends // 2 if is_counted else 0)
-            refined = singletons(level)
-            move(level, labels, self._volume, resolution, self._random.getrandbits(62))
-            move(level, refined, self._volume, resolution, self._random.getrandbits(62), fences=labels)
-            group_of, count = _renumbered(level.live, refined)
-            if count == len(level.live) and resolution > self._resolution:
+            count = self._mover.move(level, labels, resolution)
+            if count < len(level.live) or not groups:
+                group_of, count = self._mover.refine(level, labels, resolution)
+            # The first level is contracted in any case, since the top must have no loops.
+            if count < len(level.live) or not groups:
+                volumes, communities = np.empty(count, np.int64), np.empty(count, np.uint32)
+                numbers = np.empty((2, level.size), np.uint32)
+                _carry_up(level.live, level.volumes, labels, group_of, numbers, volumes, communities)
+                groups.append(group_of)
+                level, labels = contracted(level, group_of, volumes, self._rounds), communities
+            elif resolution > self._resolution:
                 resolution = self._resolution
-                continue
-            if count == len(level.live) and groups:
+            else:
                 break
-            groups.append(group_of)
-            volumes, communities = np.zeros(count, np.int64), np.empty(count, np.uint32)
-            _carry_up(level.live, group_of, level.volumes, _renumbered(level.live, labels)[0], volumes, communities)
-            level, labels = contracted(level, group_of, volumes, self._rounds), communities
         labels = _unwound(groups, level.size)
-        cut = level.cluster.reduce(int(weights_by_row(level.rows).sum()))
-        return Hierarchy(groups, level.size, labels, self._modularity(labels, cut))
+        return Hierarchy(groups, labels, self._modularity(labels, level))
 
-    def _modularity(self, labels: Array, cut: int) -> float:
-        in_order = self._first.live
-        shares = np.bincount(take(labels, in_order), take(self._first.volumes, in_order)) / self._volume
-        return float((self._volume - cut) / self._volume - self._resolution * np.square(shares).sum())
+    def _modularity(self, labels: Array, top: Level) -> float:
+        in_order, volume = self._first.live, self._mover.volume
+        cut = top.cluster.reduce(int(weights_by_row(top.rows).sum()))
+        shares = np.bincount(take(labels, in_order), take(self._first.volumes, in_order)) / volume
+        return float((volume - cut) / volume - self._resolution * np.square(shares).sum())

@@ -36,7 +36,6 @@ class Level:
     """The ranks that share the rows. Once a level is small, each has them all and works alone."""
     ends: int
     """How many edge ends this rank holds."""
-    longest_row: int
 
     @property
     def size(self) -> int:
@@ -53,7 +52,7 @@ def _level(rows: Rows, volumes: Array, cluster: Cluster, live: Array | None = No
     if live is None:
         live = degrees.nonzero()[0].astype(np.uint32)
         live = live if cluster.size == 1 else np.sort(from_all(cluster, live))
-    return Level(rows, volumes, live, cluster, int(degrees.sum()), int(degrees.max(initial=0)))
+    return Level(rows, volumes, live, cluster, int(degrees.sum()))
 
 
 @kernel

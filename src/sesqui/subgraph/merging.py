@@ -1,5 +1,6 @@
 """Contracting weighted rows: the rows of a group become one, and so do its edges to each other group."""
 
+from collections import deque
 from itertools import pairwise
 
 import numpy as np
@@ -8,10 +9,11 @@ from sesqui.runtime.arrays import Array, cut_evenly, starts_of
 from sesqui.runtime.cluster import Cluster
 from sesqui.runtime.jit import kernel
 from sesqui.runtime.primitives import span
-from sesqui.runtime.threads import run_tasks, split
+from sesqui.runtime.threads import drain, run_tasks, split
 from sesqui.subgraph.tally import Rows, Tally, add_row, hashing_for, new_tally, pop_sum, prefetch_rows
 
 NO_GROUP = np.uint32(0xFFFFFFFF)
+_ENDS_WORTH_THREADS = 1 << 16
 _RUN_BITS = 4  # Ranks take rows in turns, in runs so short that all have a share of every batch of moves.
 
 
@@ -46,7 +48,7 @@ def _merge(
     """A range of groups writes from where its edges would start if none merged. The pages of the gaps stay unused."""
     filled = edges_before[start]
     for group in range(start, stop):
-        hashing, count = hashing_for(tally, edges_before[group + 1] - edges_before[group]), 0
+        hashing, count = hashing_for(edges_before[group + 1] - edges_before[group], len(merged.starts)), 0
         for at in span(firsts[group], firsts[group + 1]):
             prefetch_rows(rows, members, at, firsts[stop])
             count = add_row(tally, hashing, count, rows, members[at], labels, None)
@@ -67,12 +69,18 @@ def merged_rows(rows: Rows, group_of: Array, labels: Array, groups: int) -> Rows
     bounds = np.empty(groups, np.int64), np.empty(groups, np.int64)
     merged = Rows(*bounds, np.empty(edges, np.uint32), np.empty(edges, rows.weights.dtype))
 
-    def merge(piece: tuple[int, int]) -> None:
-        tally = new_tally(int(edges_before[piece[1]] - edges_before[piece[0]]), groups)
-        _merge(*piece, rows, labels, firsts, members, edges_before, tally, merged)
+    arguments = rows, labels, firsts, members, edges_before
+    idle: deque[Tally] = deque()
 
-    pieces = len(split(edges))
-    run_tasks(merge, list(pairwise(cut_evenly(edges_before, pieces).tolist())) if pieces > 1 else [(0, groups)])
+    def merge(piece: tuple[int, int]) -> None:
+        tally = next(drain(idle), None) or new_tally(groups)
+        _merge(*piece, *arguments, tally, merged)
+        idle.append(tally)
+
+    if edges < _ENDS_WORTH_THREADS:
+        _merge(0, groups, *arguments, new_tally(groups), merged)
+    else:
+        run_tasks(merge, list(pairwise(cut_evenly(edges_before, len(split(edges))).tolist())))
     return merged
 
 

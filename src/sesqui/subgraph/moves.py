@@ -23,6 +23,9 @@ _WINDOW = 1 << 16  # A sweep is shuffled within windows, whose rows and neighbou
 
 
 class State(NamedTuple):
+    """What follows `fences` is room to work in, and may be longer than this level needs."""
+
+    live: Array
     # By vertex:
     volumes: Array
     labels: Array
@@ -34,7 +37,6 @@ class State(NamedTuple):
     sizes: Array
     # Lists:
     free_labels: Array
-    live: Array
     queue: Array
     # By place in the batch:
     targets: Array
@@ -43,13 +45,18 @@ class State(NamedTuple):
 
 
 def count_groups(state: State) -> int:
-    """Fill in what is by label, and wake every live vertex. Returns how many labels are free."""
+    """Fill in what is by label, wake every live vertex, and count the free labels. Refining starts all alone."""
+    for label in span(0, len(state.labels)):
+        state.totals[label], state.sizes[label] = 0, 0
+    if len(state.fences):
+        for place in span(0, len(state.live)):
+            state.labels[state.live[place]] = place
     for vertex in state.live:
         state.totals[state.labels[vertex]] += state.volumes[vertex]
         state.sizes[state.labels[vertex]] += np.uint32(1)
         state.status[vertex] = WOKEN
     free = 0
-    for label in span(0, len(state.sizes)):
+    for label in span(0, len(state.labels)):
         state.free_labels[free] = label
         free += state.sizes[label] == 0
     return free
@@ -77,7 +84,7 @@ def _gain(link_gain: Any, total_gain: Any, price: float) -> float:
 
 def _best_group(rows: Rows, state: State, tally: Tally, vertex: Any, scale: float, salt: Any) -> tuple[Any, Any]:
     own, volume = state.labels[vertex], state.volumes[vertex]
-    hashing = hashing_for(tally, rows.stops[vertex] - rows.starts[vertex])
+    hashing = hashing_for(rows.stops[vertex] - rows.starts[vertex], len(state.labels))
     count = add_row(tally, hashing, 0, rows, vertex, state.labels, state.fences)
     own_link, rest, price = tally.sums[slot_of(tally, hashing, own)], state.totals[own] - volume, scale * volume
     best, best_link, best_gain = STAY, 0, 0.0

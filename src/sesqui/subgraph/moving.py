@@ -5,6 +5,7 @@ tickets that were taken, so a thread that has lost its core holds nobody up. Ran
 tell each other, and all commit the same moves.
 """
 
+from random import Random
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from sesqui.runtime.primitives import compare_and_swap, fetch_add, load_fresh, y
 from sesqui.runtime.team import call_off, is_called_off, new_barrier
 from sesqui.runtime.threads import run_team, thread_count
 from sesqui.subgraph.levels import Level, from_all
+from sesqui.subgraph.merging import NO_GROUP
 from sesqui.subgraph.moves import STAY, WOKEN, State, choose, commit, count_groups, enqueue, wake
 from sesqui.subgraph.tally import Rows, Tally, new_tally
 
@@ -46,7 +48,7 @@ def _next_stage(state: State, board: Array, scale: float, least_gain: int, salt:
     if board[_STAGE] == _CHOSEN:
         board[_FREE], gained = commit(state, board[_FIRST], board[_STOP], board[_FREE], scale)
         board[_STAGE] = _COMMITTED
-        board[_GAINED] += np.int64(np.ceil(min(gained, least_gain + 1.0)))
+        board[_GAINED] = min(board[_GAINED] + np.ceil(gained), least_gain + 1.0)
         return 0 if len(state.fences) else int(board[_STOP] - board[_FIRST])
     if board[_STAGE] == _BEGUN:
         board[_FREE] = count_groups(state)
@@ -114,47 +116,58 @@ def _share(level: Level, state: State, board: Array) -> None:
         heard = from_all(level.cluster, own.view(np.uint8)).view(_CHOICE)
         state.targets[heard["place"]], state.link_gains[heard["place"]] = heard["target"], heard["link_gain"]
     elif board[_STAGE] == _COMMITTED and board[_STOP] == board[_QUEUED] and not len(state.fences):
-        woken = np.packbits(state.status == WOKEN)
+        status = state.status[: level.size]
+        woken = np.packbits(status == WOKEN)
         for theirs in level.cluster.exchange([woken] * level.cluster.size):
             woken = woken | theirs
-        state.status[np.unpackbits(woken, count=level.size).view(np.bool_)] = WOKEN
+        status[np.unpackbits(woken, count=level.size).view(np.bool_)] = WOKEN
 
 
-def singletons(level: Level) -> Array:
-    """A label for each live vertex."""
-    labels = np.zeros(level.size, np.uint32)
-    labels[level.live] = np.arange(len(level.live), dtype=np.uint32)
-    return labels
+class Mover:
+    """Room for the sweeps over all levels of one graph. Its methods are collective."""
 
+    def __init__(self, first: Level, seed: int) -> None:
+        size, batch = first.size, min(first.size, _LARGEST_BATCH)
+        self.volume = int(first.volumes.sum())
+        self._random = Random(seed % 2**64)
+        self._room = (
+            np.zeros(size, np.uint8),
+            np.empty(size, np.int64),
+            np.empty(size, np.uint32),
+            np.empty(size + 1, np.uint32),
+            np.empty(size, np.uint32),
+            np.empty(batch, np.uint32),
+            np.empty(batch, np.int64),
+        )
+        self._tallies: list[Tally] = []
 
-def move(level: Level, labels: Array, volume: int, resolution: float, salt: int, fences: Array = _NO_FENCES) -> None:
-    """Improve `labels` for a graph of this total volume. With `fences`, refine them. Collective."""
-    size, batch = level.size, min(level.size, _LARGEST_BATCH)
-    state = State(
-        level.volumes,
-        labels,
-        fences,
-        np.zeros(size, np.uint8),
-        np.zeros(size, np.int64),
-        np.zeros(size, np.uint32),
-        np.empty(size + 1, np.uint32),
-        level.live,
-        np.empty(len(level.live), np.uint32),
-        np.empty(batch, np.uint32),
-        np.empty(batch, np.int64),
-    )
-    board, barrier, is_shared = np.zeros(_BOARD_SIZE, np.int64), new_barrier(), level.cluster.size > 1
-    team = 1 if level.ends < 2 * _ENDS_PER_THREAD else min(thread_count(), level.ends // _ENDS_PER_THREAD)
-    budget = 1 if is_shared else _ENDS_PER_CALL * len(level.live) // (level.ends + size) + 1
-    settings = resolution / volume, int(_LEAST_GAIN * volume / 2), salt
+    def move(self, level: Level, labels: Array, resolution: float) -> int:
+        """Improve the communities that `labels` gives, and return how many there are."""
+        return self._sweep(level, State(level.live, level.volumes, labels, _NO_FENCES, *self._room), resolution)
 
-    def member(index: int) -> None:
-        tally = new_tally(level.longest_row, size)
-        while True:
-            _work(index == 0, team, budget, level.rows, state, tally, board, barrier, *settings)
-            if index or board[_STAGE] == _ENDED:
-                return call_off(barrier)
-            if is_shared:
-                _share(level, state, board)
+    def refine(self, level: Level, labels: Array, resolution: float) -> tuple[Array, int]:
+        """Connected groups within the communities: a label for each live vertex, and how many groups there are."""
+        state = State(level.live, level.volumes, np.full(level.size, NO_GROUP), labels, *self._room)
+        return state.labels, self._sweep(level, state, resolution)
 
-    run_team(team, member, lambda: call_off(barrier))
+    def _sweep(self, level: Level, state: State, resolution: float) -> int:
+        board, barrier, is_shared = np.zeros(_BOARD_SIZE, np.int64), new_barrier(), level.cluster.size > 1
+        team = 1 if level.ends < 2 * _ENDS_PER_THREAD else min(thread_count(), level.ends // _ENDS_PER_THREAD)
+        budget = 1 if is_shared else _ENDS_PER_CALL * len(level.live) // (level.ends + level.size) + 1
+        settings = resolution / self.volume, int(_LEAST_GAIN * self.volume / 2), self._random.getrandbits(62)
+        while len(self._tallies) < team:
+            self._tallies.append(new_tally(len(self._room[0])))
+
+        def member(index: int) -> None:
+            while True:
+                _work(index == 0, team, budget, level.rows, state, self._tallies[index], board, barrier, *settings)
+                if index or board[_STAGE] == _ENDED:
+                    return call_off(barrier)
+                if is_shared:
+                    _share(level, state, board)
+
+        if team == 1:
+            member(0)
+        else:
+            run_team(team, member, lambda: call_off(barrier))
+        return level.size - int(board[_FREE])

@@ -37,17 +37,19 @@ class Tally(NamedTuple):
     """The slots that have a label."""
 
 
-def new_tally(most_edges: int, label_count: int) -> Tally:
-    slots = min(label_count, max(_LEAST_SLOTS, 2 * _SLOTS_PER_LABEL * most_edges))
-    return Tally(np.zeros(slots, np.uint32), np.zeros(slots, np.int64), np.empty(slots + 1, np.uint32))
+def new_tally(label_count: int) -> Tally:
+    """Only as much of it is ever touched as the longest sum needs."""
+    return Tally(
+        np.zeros(label_count, np.uint32), np.zeros(label_count, np.int64), np.empty(label_count + 1, np.uint32)
+    )
 
 
-def hashing_for(tally: Tally, edges: Any) -> tuple[Any, Any]:
+def hashing_for(edges: Any, label_count: int) -> tuple[Any, Any]:
     """The factor and the mask that turn a label into a slot, for a sum over so many edges."""
     slots = _LEAST_SLOTS
     while slots < _SLOTS_PER_LABEL * edges:
         slots *= 2
-    if slots > len(tally.keys):  # Only a table with a slot for every label is that small.
+    if slots > label_count:
         return np.uint64(1 << 32), np.uint64(0xFFFFFFFF)
     return np.uint64(0x9E3779B97F4A7C15), np.uint64(slots - 1)
 
