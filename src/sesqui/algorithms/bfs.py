@@ -89,7 +89,7 @@ def bfs(graph: Graph, root: Any, *, parents: bool = False, **options: Unpack[Ver
     def compute() -> Answer:
         number = root_number(graph, root)
         seed: Any
-        if choose_mode(HOPS, graph.shard, options.get("mode", "auto"), has_round_limit=False) == "sync":
+        if choose_mode(HOPS, graph.shard, engine_options(options)["mode"], has_round_limit=False) == "sync":
             program, seed = (BFS_TREE, number) if parents else (BFS, None)
         else:
             program, seed = (HOPS_TREE, (0, number)) if parents else (HOPS, 0)

@@ -5,7 +5,7 @@ the union-find samples instead, and skips most edges. On several ranks, rounds t
 """
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
 from functools import partial
 from numbers import Integral, Real
@@ -28,7 +28,7 @@ from sesqui.subgraph.part import held_edges, part_of
 from sesqui.subgraph.rounds import Rounds
 from sesqui.subgraph.stars import Stars, lowest_connected
 from sesqui.subgraph.thresholds import Fold, depends_on_width
-from sesqui.subgraph.union_find import roots_by_sampling
+from sesqui.subgraph.union_find import Sets, UnionFind, roots_by_sampling
 
 
 def components(
@@ -56,9 +56,13 @@ def components(
         if None not in names and not graph.weighted:
             raise InputError(f"a threshold needs weights, and {graph.source.name} has none; ask for them with weight=")
         runs = {threshold: Rounds(graph.cluster, min_edges) for threshold in names}
-        is_laid_out = graph.is_built and None in names
         labels: dict[float | None, Array]
-        labels = {None: _labels_of_shard(graph, runs[None])} if is_laid_out else _labels_by_folding(graph, runs)
+        if options.get("device") == "cuda":
+            labels = _labels_on_device(graph, runs)
+        elif graph.is_built and None in names:
+            labels = {None: _labels_of_shard(graph, runs[None])}
+        else:
+            labels = _labels_by_folding(graph, runs, UnionFind)
         columns = {name: Column(graph.ids_at(labels[key]), numbers=labels[key]) for key, name in names.items()}
         return Answer(columns, max((rounds.stats for rounds in runs.values()), key=lambda stats: stats["rounds"]))
 
@@ -93,9 +97,24 @@ def _labels_of_shard(graph: Graph, rounds: Rounds) -> Array:
     return roots if masters.order is None else masters.to_id_order(lowest_connected(roots, masters.order))
 
 
-def _labels_by_folding(graph: Graph, runs: dict[float | None, Rounds]) -> dict[float | None, Array]:
+def _labels_on_device(graph: Graph, runs: dict[float | None, Rounds]) -> dict[float | None, Array]:
+    from sesqui.runtime.cuda.device import device_of
+    from sesqui.subgraph.device_union_find import DeviceUnionFind, labels_on_device
+
+    device = device_of(graph.cluster)
+    is_laid_out = graph.is_built and None in runs and graph.cluster.size == 1
+    with device.in_use(graph.shard.edges if is_laid_out else graph) as scratch:
+        if not is_laid_out:
+            return _labels_by_folding(graph, runs, partial(DeviceUnionFind, device))
+        runs[None].record(graph.edge_count)
+        return {None: labels_on_device(device, scratch, graph.shard)}
+
+
+def _labels_by_folding(
+    graph: Graph, runs: dict[float | None, Rounds], new_sets: Callable[[], Sets]
+) -> dict[float | None, Array]:
     """The fold is the first round, which takes the edges where they are read."""
-    fold, numbers = _fold_held(graph, list(runs)) or _fold_streamed(graph, list(runs))
+    fold, numbers = _fold_held(graph, list(runs), new_sets) or _fold_streamed(graph, list(runs), new_sets)
     labels = {}
     for threshold, roots in fold.roots(len(numbers)):
         rounds = runs[threshold]
@@ -109,12 +128,12 @@ def _labels_by_folding(graph: Graph, runs: dict[float | None, Rounds]) -> dict[f
     return labels
 
 
-def _fold_held(graph: Graph, thresholds: list[float | None]) -> tuple[Fold, Array] | None:
+def _fold_held(graph: Graph, thresholds: list[float | None], new_sets: Callable[[], Sets]) -> tuple[Fold, Array] | None:
     """The fold, and the number of each index; or None where the source should be streamed."""
     is_volatile = graph.source.is_volatile  # A later call could not read such a one again.
     if not (graph.is_read or graph.is_built or is_volatile):
         return None
-    fold, needs_source = Fold(thresholds), False
+    fold, needs_source = Fold(thresholds, new_sets), False
     numbers, makers = held_edges(graph, weighted=None not in thresholds)
     for make in makers:
         chunk = make()
@@ -127,8 +146,8 @@ def _fold_held(graph: Graph, thresholds: list[float | None]) -> tuple[Fold, Arra
     return None if graph.cluster.reduce(int(needs_source)) else (fold, numbers)
 
 
-def _fold_streamed(graph: Graph, thresholds: list[float | None]) -> tuple[Fold, Array]:
-    fold = Fold(thresholds)
+def _fold_streamed(graph: Graph, thresholds: list[float | None], new_sets: Callable[[], Sets]) -> tuple[Fold, Array]:
+    fold = Fold(thresholds, new_sets)
     with graph.stopwatch.phase("read"):
         coder = IdCoder(graph.source)
         for chunk in graph.stream(coder):

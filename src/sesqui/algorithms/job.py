@@ -13,10 +13,14 @@ from sesqui.graph.graph import Graph
 from sesqui.graph.result import Column, Result
 from sesqui.io.source import Share
 from sesqui.partitioning.policies import ArrangementOptions
+from sesqui.runtime.cluster import Cluster
 from sesqui.runtime.errors import InputError
 from sesqui.runtime.progress import Phase, activity, compile_clock, peak_bytes
 from sesqui.runtime.threads import thread_count
 from sesqui.vertex.direction import Thresholds
+
+_RUN_ON_CUDA = ("bfs", "sssp", "pagerank", "cores", "components", "run")
+"""An algorithm that is not named here refuses the device."""
 
 
 class Options(ArrangementOptions, total=False):
@@ -43,7 +47,27 @@ class VertexOptions(Options, total=False):
 def engine_options(options: VertexOptions) -> dict[str, Any]:
     """What `run_program` takes of them."""
     given: Any = {name: value for name in ("pull_fraction", "pull_ratio") if (value := options.get(name)) is not None}
-    return {"mode": options.get("mode", "auto"), "thresholds": Thresholds(**given)}
+    mode, device = options.get("mode", "auto"), options.get("device", "cpu")
+    if device == "cuda" and given:
+        raise InputError(f"the device cuda keeps no classes of edges apart, so it takes no {min(given)}")
+    mode = "sync" if (mode, device) == ("auto", "cuda") else mode
+    return {"mode": mode, "device": device, "thresholds": Thresholds(**given)}
+
+
+def _check_device(name: str, device: str) -> None:
+    if device not in ("cpu", "cuda"):
+        raise InputError(f"device must be cpu or cuda, not {device!r}")
+    if device == "cuda" and name not in _RUN_ON_CUDA:
+        raise InputError(f"the device cuda runs {', '.join(_RUN_ON_CUDA)}; for {name}, use the device cpu")
+
+
+def _device_stats(device: str, cluster: Cluster) -> dict[str, str]:
+    """Opens the device, so that a missing one is refused before any edge is read."""
+    if device == "cpu":
+        return {"device": device}
+    from sesqui.runtime.cuda.device import device_of
+
+    return {"device": device, "device_name": device_of(cluster).name}
 
 
 def check_round_limit(option: str, limit: int | None) -> None:
@@ -72,8 +96,10 @@ def run_job(
         raise TypeError(f"{name}() got an unexpected keyword argument {min(unknown)!r}")
     if not isinstance(graph, Graph):
         raise TypeError(f"{name}() takes a graph from sesqui.read or sesqui.from_edges, not {type(graph).__name__}")
-    cluster = graph.cluster
+    cluster, device = graph.cluster, options.get("device", "cpu")
+    _check_device(name, device)
     with graph.in_use(options.get("threads")):
+        device_stats = _device_stats(device, cluster)
         graph.arrange(**{name: value for name, value in options.items() if name in ArrangementOptions.__annotations__})
         seconds, compiled_before, sent_before = (
             graph.stopwatch.seconds,
@@ -94,7 +120,7 @@ def run_job(
                 "threads": thread_count(),
                 "placement": "as read",
                 "mode": "sync",
-                "device": "cpu",
+                **device_stats,
                 "bytes": cluster.traffic_since(sent_before),
                 **answer.stats,
                 "verified": bool(options.get("verify")),

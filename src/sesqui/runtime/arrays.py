@@ -1,5 +1,6 @@
 """Array types and the NumPy helpers that every layer needs."""
 
+from types import SimpleNamespace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -9,6 +10,12 @@ Array: TypeAlias = NDArray[Any]
 
 NOTHING = np.dtype([("nothing", np.uint8)])
 """The type of an array whose items kernels see as None, and never touch."""
+
+
+def as_namespace(record: Any) -> Any:
+    """A copy of a record whose fields are attributes, as they are in a kernel."""
+    names = record.dtype.names
+    return SimpleNamespace(**{name: as_namespace(record[name]) for name in names}) if names else record
 
 
 def starts_of(counts: Array) -> Array:

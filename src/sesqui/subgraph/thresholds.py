@@ -1,13 +1,13 @@
 """Components at several thresholds, folded in one pass over the edges."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 
 from sesqui.graph.edge_list import Chunk
 from sesqui.runtime.arrays import Array
-from sesqui.subgraph.union_find import UnionFind
+from sesqui.subgraph.union_find import Sets
 
 
 def _passes(weights: Array, threshold: float) -> Array:
@@ -28,10 +28,10 @@ def depends_on_width(weights: Array, thresholds: Iterable[float]) -> bool:
 class Fold:
     """A union-find per threshold. An edge enters only that of the highest threshold that it passes."""
 
-    def __init__(self, thresholds: Sequence[float | None]) -> None:
+    def __init__(self, thresholds: Sequence[float | None], new_sets: Callable[[], Sets]) -> None:
         """None keeps every edge, and stands alone."""
         self._sets = {
-            threshold: UnionFind() for threshold in sorted(thresholds, key=lambda value: value or 0, reverse=True)
+            threshold: new_sets() for threshold in sorted(thresholds, key=lambda value: value or 0, reverse=True)
         }
         self.edges = 0
 

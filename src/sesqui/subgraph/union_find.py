@@ -3,7 +3,7 @@
 A root is only ever hooked under a lower index, by compare-and-swap, so no cycle can form.
 """
 
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from sesqui.runtime.threads import run_ranges, split, thread_count
 
 _AHEAD = 16
 _SAMPLES = 256
-_NO_GIANT = np.uint32(0xFFFFFFFF)
+NO_GIANT = np.uint32(0xFFFFFFFF)
 
 
 def find(parent: Array, vertex: Any) -> Any:
@@ -87,18 +87,29 @@ def _join_rows(
                 join(parent, np.uint32(vertex), neighbours[edge])
 
 
+def lower_to(lowest: Array, root: Any, number: Any) -> None:
+    while True:
+        held = lowest[root]
+        if held <= number or compare_and_swap(lowest, root, held, number):
+            return
+
+
 @kernel
 def _lowest_by_root(start: int, stop: int, roots: Array, numbers: Array, lowest: Array) -> None:
     for vertex in span(start, stop):
-        root, number = roots[vertex], numbers[vertex]
-        while True:
-            held = lowest[root]
-            if held <= number or compare_and_swap(lowest, root, held, number):
-                break
+        lower_to(lowest, roots[vertex], numbers[vertex])
 
 
 def flatten(parent: Array) -> None:
     run_ranges(_flatten, len(parent), parent)
+
+
+class Sets(Protocol):
+    """A union-find on either device."""
+
+    def add(self, src: Array, dst: Array, size: int) -> None: ...
+
+    def roots(self, size: int) -> Array: ...
 
 
 class UnionFind:
@@ -130,17 +141,17 @@ def roots_by_sampling(edges: EdgeBlock) -> Array:
     """
     rows, size = edges.by_source, edges.by_source.rows
     parent = np.empty(size, np.uint32)
-    giant = _NO_GIANT
+    giant = NO_GIANT
     if edges.has_by_target:
         run_ranges(_hook_to_first, size, edges.first_sources[0], parent)
         giant = _giant(edges, parent)
-        if giant == _NO_GIANT and len(edges) > 8 * size:
+        if giant == NO_GIANT and len(edges) > 8 * size:
             flatten(parent)
             run_ranges(_join_to_last, size, 8, rows.offsets, rows.neighbours, parent)
             giant = _giant(edges, parent)
     else:
         parent = np.arange(size, dtype=np.uint32)
-    if giant == _NO_GIANT:
+    if giant == NO_GIANT:
         ranges = rows.row_ranges(max(len(split(size)), len(edges) >> 22)) if thread_count() > 1 else split(size)
         run_ranges(_join_rows, ranges, rows.offsets, rows.neighbours, giant, edges.symmetric, parent)
     else:
@@ -153,12 +164,20 @@ def roots_by_sampling(edges: EdgeBlock) -> Array:
 
 
 def _giant(edges: EdgeBlock, parent: Array) -> Any:
-    """The root of the component at which most edges end, if there is one."""
-    roots = edges.by_source.neighbours[:: len(edges) // _SAMPLES + 1]
+    roots = sampled_ends(edges)
     for _ in range(32):  # Longer chains are no sign of a giant.
         roots = parent[roots]
+    return giant_among(roots)
+
+
+def sampled_ends(edges: EdgeBlock) -> Array:
+    return edges.by_source.neighbours[:: len(edges) // _SAMPLES + 1]
+
+
+def giant_among(roots: Array) -> Any:
+    """From the roots of the sampled ends: that of the component at which most edges end, if there is one."""
     candidates, counts = np.unique(roots, return_counts=True)
-    return candidates[counts.argmax()] if 2 * counts.max(initial=0) > len(roots) else _NO_GIANT
+    return candidates[counts.argmax()] if 2 * counts.max(initial=0) > len(roots) else NO_GIANT
 
 
 def lowest_in_component(roots: Array, numbers: Array) -> Array:

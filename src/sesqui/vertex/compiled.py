@@ -67,6 +67,11 @@ def bindings_of(program: Program, fields: tuple[str, ...], screened: bool) -> di
     }
 
 
+def starting(bindings: dict[str, Any]) -> dict[str, Any]:
+    """With `init` in place of `apply`."""
+    return bindings | {"apply": _as_apply(bindings["init"], bindings["sees_neighbourhoods"])}
+
+
 class Kernels:
     """Each is compiled, or loaded from disk, only if a run calls it."""
 
@@ -83,9 +88,8 @@ class Kernels:
         self.sweep_all = dense.sweep_all.bind(bindings)
         self.apply_all = dense.apply_all.bind(bindings)
         self.apply_touched = dense.apply_touched.bind(bindings)
-        starting = bindings | {"apply": _as_apply(bindings["init"], bindings["sees_neighbourhoods"])}
-        self.init_all = dense.apply_all.bind(starting)
-        self.init_touched = dense.apply_touched.bind(starting)
+        self.init_all = dense.apply_all.bind(starting(bindings))
+        self.init_touched = dense.apply_touched.bind(starting(bindings))
 
 
 def kernels_of(program: Program, fields: tuple[str, ...], screened: bool) -> Kernels:

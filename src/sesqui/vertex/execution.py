@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from sesqui.graph.adjacency import Adjacency
 from sesqui.graph.block import EdgeBlock
 from sesqui.graph.shard import Along, Shard
 from sesqui.graph.tiles import Tiles
-from sesqui.runtime.arrays import Array
+from sesqui.runtime.arrays import Array, as_namespace
 from sesqui.runtime.bulk import filled
 from sesqui.runtime.errors import InputError
 from sesqui.runtime.jit import names_reached
@@ -64,9 +63,10 @@ class Execution:
         self.total_type = storage_type(program.contribution or program.message)
         self.identity = program.combine.identity_of(self.total_type) if isinstance(program.combine, Combiner) else None
         given = {name: self._by_index(name, value) for name, value in inputs.items()}
-        self.state = {name: filled(shard.masters.count, np.asarray(first)[()]) for name, first in program.state.items()}
-        for name in self.state.keys() & given.keys():
-            self.state[name][:] = given.pop(name)
+        self.state = {
+            name: self._first_values(np.asarray(first)[()], given.pop(name, None))
+            for name, first in program.state.items()
+        }
         used = names_used(program) - set(self.state) - set(given)
         self.fields = self.state | given | {name: fact(shard) for name, fact in FACTS.items() if name in used}
         self.columns = tuple(self.fields.values())
@@ -78,6 +78,12 @@ class Execution:
         self.directions: Counter[str] = Counter()
         self.directions_by_class: list[dict[str, Any]] = []
         self._sums = np.zeros(len(program.sums))
+
+    def _first_values(self, first: Any, given: Any) -> Array:
+        column = filled(self.shard.masters.count, first)
+        if given is not None:
+            column[:] = given
+        return column
 
     def _by_index(self, name: str, given: Any) -> Any:
         """Kernels check no bounds, and take arrays as contiguous."""
@@ -126,12 +132,7 @@ class Execution:
 
     def plain_run(self) -> Any:
         """The run for uncompiled functions."""
-
-        def plain(record: Any) -> Any:
-            names = record.dtype.names
-            return SimpleNamespace(**{name: plain(record[name]) for name in names}) if names else record
-
-        return plain(self.run[0])
+        return as_namespace(self.run[0])
 
     def add_sums(self, runs: Any) -> None:
         for position, name in enumerate(self.program.sums):
@@ -143,3 +144,10 @@ class Execution:
             self._sums = np.zeros_like(self._sums)
         if self.program.halt is not None and self.rounds:
             self.halted = bool(self.program.halt(self.plain_run()))
+
+
+class Outline(Execution):
+    """An execution whose state is on a GPU. The host keeps one first value of a field, unless they differ."""
+
+    def _first_values(self, first: Any, given: Any) -> Array:
+        return np.array(first if given is None else given, first.dtype, ndmin=1)
