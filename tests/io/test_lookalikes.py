@@ -1,6 +1,5 @@
 """Lines and values that could pass for edges or for paths."""
 
-
 import pyarrow as pa
 import pytest
 

@@ -1,6 +1,6 @@
 """A socket between `sesqui --ranks N` and each of its ranks.
 
-Over it a rank gets the command's own stdout and stderr, so that terminals and pipes work as they do on one machine,
+Over it a rank gets the command's own standard streams, so that terminals and pipes work as they do on one machine,
 and reports its exit status. When either end dies, however it dies, the other sees the line close.
 """
 
@@ -13,7 +13,7 @@ import time
 from contextlib import suppress
 
 ADDRESS = "SESQUI_LIFELINE"
-_STREAMS = (1, 2)
+_STREAMS = (0, 1, 2)
 _SECONDS_TO_CLEAN_UP = 1.0
 
 _line: socket.socket | None = None

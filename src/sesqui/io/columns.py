@@ -244,7 +244,8 @@ def vertex_and_weight_columns(table: Heading) -> Columns:
     (vertex,) = vertex_column(table).ids
     names = table.names or ["first", "second"][: table.width]
     others = [position for position, name in enumerate(names) if name and position != vertex]
-    candidates = [position for position in named(names, "weight") if position != vertex] or others
+    valued = named(names, "weight") or named(names, "part")
+    candidates = [position for position in valued if position != vertex] or others
     if len(candidates) != 1:
         raise InputError(f"{table.name} needs the two columns id and weight, but {_listing(table)}")
     return Columns((vertex,), candidates[0])

@@ -49,6 +49,8 @@ class JoinedIds:
             return [self.checked(arrays[0], source)]
         by_position = dict(zip(columns.ids, arrays, strict=False))
         ids = [self.joined(space, [by_position[at] for at in positions]) for space, positions in columns.recipes]
+        if self._are_sides and columns.recipes[0].space is None:  # A table of vertices names the side in a column.
+            self.checked(ids[0], source)
         return ids + arrays[len(columns.ids) :]
 
     def joined(self, space: str | None, parts: list[pa.Array]) -> pa.Array:
