@@ -126,7 +126,9 @@ def run_job(
                 "verified": bool(options.get("verify")),
             }
             keys = {"id": Column(graph.ids)} if answer.keys is None else answer.keys
-            result = Result(keys | answer.columns, stats, summarise, cluster, len(keys))
+            parts = graph.source.id_parts(graph.ids, [*keys, *answer.columns]) if answer.keys is None else {}
+            columns = keys | answer.columns | {name: Column(part) for name, part in parts.items()}
+            result = Result(columns, stats, summarise, cluster, len(keys))
             if check and options.get("verify"):
                 with graph.stopwatch.phase("verify"), activity("Verifying"):
                     _verify_at_root(graph, result, check)

@@ -64,14 +64,15 @@ class Source:
     """Where the graph is, and how to read it."""
 
     inputs: Annotated[
-        list[str], typer.Argument(metavar="INPUT", help="Edge files, a pattern like 'part-*.csv', or a database's URL.")
+        list[str],
+        typer.Argument(metavar="INPUT", help="Files, a pattern like 'part-*.csv', a URL, or - for standard input."),
     ]
     table: Annotated[
         str | None, _input(metavar="NAME", help="The table or view of a sqlite:///file or postgresql:// input.")
     ] = None
     query: Annotated[str | None, _input(metavar="SQL", help="A SELECT, in place of a table.")] = None
-    src: Annotated[str | None, _input(metavar="COLUMN", help="Sources: a name, or a position from 1.")] = None
-    dst: Annotated[str | None, _input(metavar="COLUMN", help="Targets: a name, or a position from 1.")] = None
+    src: Annotated[str | None, _input(metavar="COLUMN", help="Sources: a name or position, or several: a,b.")] = None
+    dst: Annotated[str | None, _input(metavar="COLUMN", help="Targets, likewise. Positions count from 1.")] = None
     weight: Annotated[str | None, _input(metavar="COLUMN", help="Weights: a name, or a position.")] = None
     weighted: Annotated[
         bool, _input("--weighted", help="Use the column named weight or, without a header, the third.")
@@ -88,6 +89,10 @@ class Source:
     header: Annotated[
         bool | None, _input("--header/--no-header", help="Only needed where the first row could be either.")
     ] = None
+    format: Annotated[
+        str | None, _input(metavar="NAME", help="Such as csv or metis, where the input's name does not say.")
+    ] = None
+    encoding: Annotated[str | None, _input(metavar="NAME", help="Of text that is not UTF-8, such as cp1252.")] = None
     threads: Threads = None
 
     def open(self, needs_weights: bool = False) -> "Graph":
@@ -102,6 +107,8 @@ class Source:
             directed=self.directed,
             header=self.header,
             bipartite=self.bipartite,
+            format=self.format,
+            encoding=self.encoding,
             threads=self.threads,
             **self.keywords(),
         )

@@ -6,7 +6,7 @@ from inspect import signature
 from typing import Any, Unpack
 
 from sesqui.graph.graph import Graph
-from sesqui.io.columns import IF_ANY
+from sesqui.io.columns import IF_ANY, EndChoice
 from sesqui.io.memory import edges_in_memory
 from sesqui.io.opening import open_edges
 from sesqui.io.stored import StoredEdges, stored_path
@@ -19,13 +19,15 @@ from sesqui.runtime.threads import use_threads
 def read(
     source: Any,
     *,
-    src: str | int | None = None,
-    dst: str | int | None = None,
+    src: EndChoice = None,
+    dst: EndChoice = None,
     weight: str | int | bool | None = None,
     vertices: Any = None,
     directed: bool | None = None,
     header: bool | None = None,
     bipartite: bool = False,
+    format: str | None = None,
+    encoding: str | None = None,
     table: str | None = None,
     query: str | None = None,
     threads: int | None = None,
@@ -33,10 +35,11 @@ def read(
     grid: str | tuple[int, int] | None = None,
     **arrangement: Unpack[ArrangementOptions],
 ) -> Graph:
-    """Open a file, a glob, a folder or a list of files, and check its columns. The edges are read on first use.
+    """Open files, a data frame, a sparse array or a NetworkX graph. The edges of files are read on first use.
 
     `src`, `dst` and `weight` are column names, or positions from 1; `weight=True` finds the column. `vertices`
     is a file or a list of further ids. Edges are directed unless the format or `directed` says otherwise.
+    An id may span a list of columns; with `bipartite`, equal ids at the two ends are different vertices.
     A `sqlite:///file` or `postgresql://` source takes a `table` or a `query`.
     With an mpi4py communicator as `comm`, its ranks share the source out.
     """
@@ -54,6 +57,9 @@ def read(
             weight=weight,
             header=header,
             bipartite=bipartite,
+            directed=directed,
+            format=format,
+            encoding=encoding,
             vertices=vertices,
             table=table,
             query=query,
