@@ -19,7 +19,6 @@ def has_table_target(output: str | None) -> bool:
 def check_outputs(output: str | None, stats: Path | None = None, inputs: Sequence[str | Path] = ()) -> None:
     """Refuse now what would fail after the work, or would overwrite something that the run needs."""
     from sesqui.io.atomic import check_writable
-    from sesqui.io.files import local_files
     from sesqui.io.writers import check_output
 
     if not is_first():  # It alone writes files, so other hosts need not see their folder.
@@ -28,10 +27,20 @@ def check_outputs(output: str | None, stats: Path | None = None, inputs: Sequenc
         check_output(output)
     if stats:
         check_writable(stats)
-    targets = [Path(os.path.realpath(os.path.expanduser(path))) for path in (output, stats) if path]
+    targets = [_real(path) for path in (output, stats) if path]
     if len(set(targets)) < len(targets):
         raise InputError(f"{output}: the output and the stats need a file each")
-    for target in filter(Path.exists, targets if inputs else ()):
+    refuse_overwriting(targets, inputs)
+
+
+def _real(path: str | Path) -> Path:
+    return Path(os.path.realpath(os.path.expanduser(path)))
+
+
+def refuse_overwriting(targets: Sequence[str | Path], inputs: Sequence[str | Path]) -> None:
+    from sesqui.io.files import local_files
+
+    for target in filter(Path.exists, map(_real, targets) if inputs else ()):
         read = list(map(Path, local_files(inputs)))
         if any(target.samefile(path) or target.samefile(path.resolve().parent) for path in read):
             raise InputError(f"{target} is an input of this run; write to another file")

@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from sesqui.io.input_file import InputFile
+from sesqui.io.sections import MAGIC
 from sesqui.io.table import Expectation, Table
 from sesqui.runtime.errors import InputError
 
@@ -20,6 +21,7 @@ class _Format(NamedTuple):
 _PARQUET = _Format("Parquet", PARQUET_ENDINGS, rb"PAR1[\x00-\x08\x0e-\x1f]")
 _ARROW = _Format("Arrow IPC", (*ARROW_ENDINGS, ".arrows"), rb"ARROW1\0|\xff\xff\xff\xff")
 _SQLITE = _Format("SQLite", (), rb"SQLite format 3\0")
+_STORED = _Format("a stored graph", (), re.escape(MAGIC))
 _MATRIX = _Format("Matrix Market", (".mtx", ".mm"), rb"(?i)%+ ?MatrixMarket")
 _METIS = _Format("METIS", (".metis", ".graph"))
 _DIMACS = _Format(
@@ -57,7 +59,7 @@ def _format_of(file: InputFile) -> _Format:
     """What the first bytes say, else what the name says."""
     with file.open(decoded=False) as stream:
         head = stream.read(_HEAD_BYTES)
-    for binary in (_PARQUET, _ARROW, _SQLITE):
+    for binary in (_PARQUET, _ARROW, _SQLITE, _STORED):
         if binary.opening and re.match(binary.opening, head):
             return binary
     named = next((known for known in _READ + _UNREAD if file.ending in known.endings), _LIST)
@@ -82,6 +84,8 @@ def open_table(file: InputFile, expected: Expectation) -> Table:
     found = _format_of(file)
     if found is _SQLITE:
         raise InputError(f"{file.path} is an SQLite database; give it as sqlite:///{file.path}, with --table")
+    if found is _STORED:
+        raise InputError(f"{file.path} is a stored graph, which must be the only input: a local, uncompressed file")
     if found in _UNREAD:
         raise InputError(
             f"{file.path} is {found.name}, which is not read; "

@@ -4,7 +4,7 @@ The parts are joined by `:`. In all but the last, `%` is written `%25` and `:` i
 """
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from itertools import takewhile
 
 import pyarrow as pa
@@ -92,7 +92,7 @@ class JoinedIds:
         return bool(self._recipes_in(row))
 
     def _recipes_in(self, names: list[str]) -> list[Recipe]:
-        of_result = _free_names(self.part_names, ["id"])
+        of_result = free_names(self.part_names, ["id"])
         for choices in (
             [(None, of_result)],
             [(None, self.part_names)],
@@ -105,14 +105,11 @@ class JoinedIds:
 
     def parts(self, ids: pa.Array, taken: Collection[str]) -> dict[str, pa.Array]:
         """A part comes back as integers if it was nothing else on any rank. Collective."""
-        count = max(self._sizes)
-        lists, columns = pc.split_pattern(ids, _COLON, max_splits=count - 1), []
-        for at in range(count):
-            part = pc.list_slice(lists, at, at + 1, return_fixed_size_list=True).values
-            for mark, escape in reversed(_ESCAPES) if at + 1 < count and ord("%") in string_bytes(part) else ():
-                part = pc.replace_substring(part, escape, mark)
-            columns.append(self._typed(part, self._holds_strings[at] or (at == 0 and self._has_space)))
-        return dict(zip(_free_names(self.part_names, taken), columns, strict=True))
+        columns = [
+            self._typed(part, self._holds_strings[at] or (at == 0 and self._has_space))
+            for at, part in enumerate(split_ids(ids, max(self._sizes)))
+        ]
+        return dict(zip(free_names(self.part_names, taken), columns, strict=True))
 
     def _typed(self, part: pa.Array, holds_strings: bool) -> pa.Array:
         present = part.drop_null()
@@ -125,6 +122,16 @@ class JoinedIds:
         return part.cast(pa.uint64() if "uint64" in types else pa.int64())
 
 
+def split_ids(ids: pa.Array, count: int) -> Iterator[pa.Array]:
+    """The `count` parts of joined ids, as text."""
+    lists = pc.split_pattern(ids.cast(pa.large_string()), _COLON, max_splits=count - 1)
+    for at in range(count):
+        part = pc.list_slice(lists, at, at + 1, return_fixed_size_list=True).values
+        for mark, escape in reversed(_ESCAPES) if at + 1 < count and ord("%") in string_bytes(part) else ():
+            part = pc.replace_substring(part, escape, mark)
+        yield part
+
+
 def _stem(left: str, right: str) -> str:
     """The words that two names start with, or else those after a first word that differs."""
     one, other = (re.split(r"[_ ]|(?=\d+$)", name) for name in (left, right))
@@ -132,7 +139,7 @@ def _stem(left: str, right: str) -> str:
     return "_".join(start or (one[1:] if one[1:] == other[1:] else []))
 
 
-def _free_names(names: list[str], taken: Collection[str]) -> list[str]:
+def free_names(names: list[str], taken: Collection[str]) -> list[str]:
     used, free = {name.casefold() for name in taken}, []
     for name in names:
         while name.casefold() in used:

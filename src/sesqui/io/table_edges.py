@@ -1,6 +1,5 @@
 """The edges of files and of tables in memory, with all that their formats declare."""
 
-import os
 from collections.abc import Collection, Iterator
 from functools import reduce
 from typing import Any
@@ -20,6 +19,7 @@ from sesqui.io.typed import BATCH_ROWS
 from sesqui.io.vertices import Vertices
 from sesqui.runtime.cluster import Cluster
 from sesqui.runtime.errors import InputError
+from sesqui.runtime.memory import usable_memory
 
 _LEAST_BYTES_PER_VERTEX = 32
 _MOST_VERTICES_PER_RANK = 2**32 - 2
@@ -94,8 +94,7 @@ class FileEdges(TableEdges):
                 "kinds of thing, give --bipartite (bipartite=True in Python)"
             )
         ranges = {space: table.declared_vertices[at[0]] for space, at in columns.recipes} or {None: rows}
-        memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-        most = min(_MOST_VERTICES_PER_RANK, memory // _LEAST_BYTES_PER_VERTEX) * self._cluster.size
+        most = min(_MOST_VERTICES_PER_RANK, usable_memory() // _LEAST_BYTES_PER_VERTEX) * self._cluster.size
         if sum(ranges.values()) > most:
             raise InputError(
                 f"{table.name}: the header announces {sum(ranges.values()):,} vertices, but at most {most:,} fit here; "

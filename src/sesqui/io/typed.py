@@ -9,15 +9,19 @@ from sesqui.io.values import RowError, is_weight_type, typed_columns
 from sesqui.runtime.errors import InputError
 
 BATCH_ROWS = 1 << 18
+UNDIRECTED = {b"sesqui.directed": b"false"}
+"""The metadata by which a table says that its edges have no direction."""
 
 
 class TypedHeading(Heading):
     schema: pa.Schema
+    directed: bool | None = None
 
     def adopt(self, schema: pa.Schema) -> None:
         """The unnamed index of a pandas frame stays unnamed, and so is never taken for an end."""
         self.schema, self.width = schema, len(schema)
         self.names = ["" if name.startswith("__index_level_") else name for name in schema.names]
+        self.directed = False if UNDIRECTED.items() <= (schema.metadata or {}).items() else None
 
     def holds_numbers(self, position: int) -> bool:
         return is_weight_type(self.schema[position].type)

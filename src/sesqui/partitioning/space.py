@@ -6,9 +6,7 @@ import re
 import tempfile
 import threading
 import weakref
-from contextlib import suppress
 from numbers import Integral
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,6 +14,7 @@ import numpy as np
 from sesqui.io.atomic import writing
 from sesqui.runtime.arrays import Array
 from sesqui.runtime.errors import InputError
+from sesqui.runtime.memory import usable_memory
 from sesqui.runtime.threads import thread_count
 
 BYTES_PER_THREAD = 48 << 20
@@ -39,18 +38,11 @@ def bytes_in(size: int | str) -> int:
     return int(float(number) * (1024 if is_binary else 1000) ** " kmgt".index((prefix or " ").lower()))
 
 
-def _memory_of_machine() -> int:
-    installed = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    with suppress(OSError, ValueError):  # No container, or its limit is "max".
-        return min(installed, int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    return installed
-
-
 class Space:
     """The memory that one run may fill, by default half the machine's, and the folder for the rest."""
 
     def __init__(self, memory: int | str | None = None, spill_dir: str | os.PathLike[str] | None = None) -> None:
-        limit = _memory_of_machine() // 2 if memory is None else bytes_in(memory)
+        limit = usable_memory() // 2 if memory is None else bytes_in(memory)
         self.threads = max(1, min(thread_count(), limit // (2 * BYTES_PER_THREAD)))
         self.folder = tempfile.gettempdir() if spill_dir is None else os.path.expanduser(spill_dir)
         self.name = f"a spill file in {self.folder}"
