@@ -93,7 +93,7 @@ def _blocks(file: InputFile, offset: int, stop: int | None, separator: str, long
             fresh = stream.readinto(memoryview(buffer)[len(carried) :][:wanted]) if wanted else 0
             filled = len(carried) + fresh
             # A final CR waits, as it may be half of a CRLF.
-            size = _last_row_end(buffer, filled - (buffer[filled - 1] == ord("\r")), separator) if fresh else filled
+            size = _block_end(buffer, filled - (buffer[filled - 1] == ord("\r")), separator) if fresh else filled
             carried = buffer[size:filled]
             if len(carried) > longest:
                 raise _too_long(file, offset + size, longest)
@@ -103,6 +103,16 @@ def _blocks(file: InputFile, offset: int, stop: int | None, separator: str, long
             if not fresh:
                 return
             offset += size
+
+
+def _block_end(buffer: bytearray, size: int, separator: str) -> int:
+    """`_last_row_end` of rows that start at 0. Where there are quotes, the last few lines mostly settle it."""
+    if separator != SPACES and (line := buffer.rfind(b"\n", 0, max(0, size - _FIRST_WINDOW)) + 1):
+        tail = buffer[line:size]
+        outside, inside = (_last_row_end(tail, len(tail), separator, in_quotes) for in_quotes in (False, True))
+        if outside and outside == inside:
+            return line + outside
+    return _last_row_end(buffer, size, separator)
 
 
 def _last_row_end(buffer: bytearray, size: int, separator: str, in_quotes: bool = False) -> int:

@@ -9,8 +9,9 @@ from sesqui.io.arrow import string_scalar
 from sesqui.io.blocks import Block, error_at
 from sesqui.io.input_file import InputFile
 from sesqui.io.numbered import NumberedTable, head_rows, header_numbers, refuse_too_short
+from sesqui.io.rows import SPACES
 from sesqui.io.table import Columns
-from sesqui.io.text import split_words
+from sesqui.io.text import split_texts
 from sesqui.io.values import RowError, first_true
 from sesqui.runtime.arrays import Array
 
@@ -52,7 +53,7 @@ class DimacsTable(NumberedTable):
 
     def split(self, block: Block, columns: Columns) -> list[pa.Array]:
         if self._letter:
-            (letters,) = split_words(block, np.array([0] + [tokenizer.SKIPPED] * (self.width - 1)))
+            (letters,) = split_texts(block, SPACES, np.array([0] + [tokenizer.SKIPPED] * (self.width - 1)))
             if (row := first_true(pc.not_equal(letters, string_scalar(self._letter)))) is not None:
                 raise RowError(row, f"expected a line that starts with `{self._letter}` or `c`")
         return super().split(block, columns)

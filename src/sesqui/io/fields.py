@@ -36,9 +36,10 @@ def ids_from_text(texts: pa.Array, label: str, sample: list[str]) -> pa.Array:
     refuse_empty(texts, label)
     if (integers := plain_integers(texts)) is not None:
         return integers
-    refuse_bad_bytes(texts, label)
-    if string_bytes(texts).max() > 127 and (row := first_true(pc.starts_with(texts, "\ufeff"))) is not None:
-        raise RowError(row, f"{label} starts with a byte-order mark; give joined files as separate inputs")
+    if string_bytes(texts).max() > 127:
+        refuse_bad_bytes(texts, label)
+        if (row := first_true(pc.starts_with(texts, "\ufeff"))) is not None:
+            raise RowError(row, f"{label} starts with a byte-order mark; give joined files as separate inputs")
     usual = [text for text in sample if not (text.startswith(_COMMENT) or re.match(_TOTAL, text))]
     are_numbers = all(re.match(f"{_INTEGER}|{_WHOLE_FLOAT}", text) or text.lower() in MISSING for text in usual)
     if usual and are_numbers:
@@ -74,10 +75,11 @@ def _refuse_lookalikes(texts: pa.Array, label: str) -> None:
 def refuse_header(ids: list[pa.Array], names: list[str], in_any_form: bool) -> None:
     """Refuse a row that repeats the names; `in_any_form`, also in another letter case or the other way round."""
     offsets, data = string_parts(ids[0])
-    sizes, initials = np.diff(offsets), data[offsets[:-1]] | _LOWER_CASE
+    sizes = np.diff(offsets)
     for order in (names, names[::-1])[: 1 + in_any_form]:
         start = order[0].encode() or b" "
-        rows = np.flatnonzero((sizes == len(start)) & ((initials == start[0] | _LOWER_CASE) | (start[0] > 127)))
+        rows = np.flatnonzero(sizes == len(start))
+        rows = rows[(data[offsets[rows]] | _LOWER_CASE == start[0] | _LOWER_CASE) | (start[0] > 127)]
         for column, name in zip(ids, order, strict=True):
             found, wanted = column.take(as_arrow(rows)), string_scalar(name)
             is_same = pc.equal(pc.utf8_lower(found), pc.utf8_lower(wanted)) if in_any_form else pc.equal(found, wanted)

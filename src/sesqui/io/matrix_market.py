@@ -16,7 +16,7 @@ from sesqui.io.input_file import InputFile, Portion
 from sesqui.io.numbered import NumberedTable, head_rows, header_numbers, refuse_too_short
 from sesqui.io.rows import SPACES, Row
 from sesqui.io.table import Columns, Piece, Table, Totals
-from sesqui.io.text import ShapeError, split_words
+from sesqui.io.text import ShapeError, split_texts
 from sesqui.io.values import RowError, refuse_nan, shown
 from sesqui.runtime.arrays import Array
 from sesqui.runtime.errors import InputError
@@ -89,7 +89,7 @@ class _DenseMatrix(NumberedTable):
     def _edges(self, block: Block, before: int, columns: Columns) -> list[pa.Array]:
         try:
             with suppress(ShapeError):
-                (texts,) = split_words(block, np.zeros(1, np.int64))
+                (texts,) = split_texts(block, SPACES, np.zeros(1, np.int64))
                 values = weights_from_text(texts, "the matrix", [], False)
                 ends = self._places(np.arange(before, before + len(values)))
                 refuse_nan([as_arrow(end) for end in ends], values)

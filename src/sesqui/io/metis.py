@@ -10,15 +10,25 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from sesqui.io import tokenizer
 from sesqui.io.arrow import as_arrow, as_numpy, as_strings
 from sesqui.io.blocks import Block, error_at, walk_blocks
 from sesqui.io.fields import weights_from_text
 from sesqui.io.input_file import InputFile, Portion
 from sesqui.io.numbered import NumberedTable, head_rows, header_numbers, refuse_too_short
 from sesqui.io.rows import SPACES
+from sesqui.io.scanning import (
+    ANY_BLANK,
+    LINE_FEED,
+    RETURN,
+    byte_at,
+    copy_word,
+    ends_line,
+    is_blank,
+    line_end,
+    read_digits,
+    starts_comment,
+)
 from sesqui.io.table import Columns, Piece, Totals
-from sesqui.io.tokenizer import byte_at, copy_word, ends_line, is_blank, line_end, read_digits, starts_comment
 from sesqui.io.values import RowError, refuse_nan, shown
 from sesqui.runtime.arrays import Array
 from sesqui.runtime.errors import InputError
@@ -28,7 +38,6 @@ from sesqui.runtime.primitives import float_bits, span
 _LONGEST_LINE = 1 << 30  # A hub's neighbours are all on one line.
 _NO_WEIGHTS, _INTEGER_WEIGHTS, _TEXT_WEIGHTS = range(3)
 _NOT_A_VERTEX, _NOT_AN_INTEGER, _NO_WEIGHT, _TOO_FEW, _TOO_MANY = range(-5, 0)
-_LINE_FEED, _RETURN = b"\n\r"
 _WORD = re.compile(rb"[^ \t\r\n]*")
 _U = np.uint64
 
@@ -152,7 +161,7 @@ def _read_arcs(
                     at += 1
                 continue
             if awaits_weight & (mode == _TEXT_WEIGHTS):
-                at, weights[_U(arcs)] = copy_word(data, at, tokenizer.ANY_BLANK, text, weights[_U(arcs - 1)])
+                at, weights[_U(arcs)] = copy_word(data, at, ANY_BLANK, text, weights[_U(arcs - 1)])
                 awaits_weight = False
                 continue
             value, stop = read_digits(data, at)
@@ -173,7 +182,7 @@ def _read_arcs(
         if (words < skipped) & (vertex <= count) & (not is_comment):
             return _TOO_FEW
         vertex += not is_comment
-        at += 1 + ((byte_at(data, at) == _RETURN) & (byte_at(data, at + 1) == _LINE_FEED))
+        at += 1 + ((byte_at(data, at) == RETURN) & (byte_at(data, at + 1) == LINE_FEED))
     return arcs
 
 

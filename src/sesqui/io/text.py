@@ -1,28 +1,26 @@
 """Whitespace lists, CSV and TSV.
 
 A block whose ids are all plain integers is read directly by one kernel. Any other block is split into string
-columns, by a kernel or by Arrow's CSV reader, and those go through the rules in `fields`.
+columns by another, and those go through the rules in `fields`.
 """
 
-import codecs
 import re
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from functools import partial
 from itertools import islice
 
 import numpy as np
 import pyarrow as pa
-from pyarrow import csv
 
 from sesqui.io import tokenizer
-from sesqui.io.arrow import as_array, as_arrow, as_strings
+from sesqui.io.arrow import as_arrow, as_strings
 from sesqui.io.blocks import Block, error_at, read_blocks
 from sesqui.io.columns import has_usual_names
 from sesqui.io.fields import ids_from_text, refuse_header, weights_from_text
 from sesqui.io.head import Layout, is_number
 from sesqui.io.input_file import InputFile, Portion
 from sesqui.io.rows import SPACES, Row
+from sesqui.io.scanning import ANY_BLANK
 from sesqui.io.table import Columns, Piece, Table
 from sesqui.io.values import RowError, refuse_nan, shown
 from sesqui.runtime.arrays import Array
@@ -36,14 +34,17 @@ class ShapeError(Exception):
     """Some row of a block has the wrong number of fields, or a broken quote."""
 
 
-def split_words(block: Block, slots: Array) -> list[pa.Array]:
-    offsets = np.empty((slots.max() + 1, block.count_lines() + 1), np.int64)
+def split_texts(block: Block, separator: str, slots: Array) -> list[pa.Array]:
+    offsets = np.empty((slots.max() + 1, block.count_lines() + 2), np.int64)
     offsets[:, 0] = 0
-    texts = np.empty((len(offsets), block.size), np.uint8)
-    rows = tokenizer.split_words(block.data, block.size, slots, offsets, texts)
+    texts = np.empty((len(offsets) + 1, block.size + tokenizer.PADDING), np.uint8)
+    if separator == SPACES:
+        rows = tokenizer.split_words(block.data, block.size, slots, offsets, texts)
+    else:
+        rows = tokenizer.split_fields(block.data, block.size, ord(separator), slots, offsets, texts)
     if rows == tokenizer.REJECTED:
         raise ShapeError
-    return [as_strings(ends[: rows + 1], text[: ends[rows]]) for ends, text in zip(offsets, texts, strict=True)]
+    return [as_strings(ends[: rows + 1], text[: ends[rows]]) for ends, text in zip(offsets, texts, strict=False)]
 
 
 class TextTable(Table):
@@ -82,13 +83,7 @@ class TextTable(Table):
 
     def decode(self, block: Block, columns: Columns) -> list[pa.Array]:
         try:
-            if (arrays := self._with_integer_ids(block, columns)) is not None:
-                return self._checked(arrays, columns)
-            separator = self.layout.separator
-            if separator != SPACES and not any(block.holds(odd.encode()) for odd in ' \t"' if odd != separator):
-                with suppress(RowError, ShapeError):  # The cause may be only an empty row.
-                    return self._checked(self._fields(block.data[: block.size + 1], columns), columns)
-            return self._checked(self.split(block, columns), columns)
+            return self._checked(self._with_integer_ids(block, columns) or self.split(block, columns), columns)
         except RowError as error:
             row, cause = self.row_at(block, error.row), str(error)
         except ShapeError:
@@ -105,7 +100,7 @@ class TextTable(Table):
         """Weights that are not all integers come as text."""
         slots, text = self.slots(columns), np.empty(0, np.uint8)
         values = np.empty((len(columns.positions), block.count_lines() + 1), np.int64)
-        separator = tokenizer.ANY_BLANK if self.layout.separator == SPACES else ord(self.layout.separator)
+        separator = ANY_BLANK if self.layout.separator == SPACES else ord(self.layout.separator)
         rows = tokenizer.read_integers(block.data, block.size, separator, slots, values, text)
         if rows != tokenizer.REJECTED:
             return [as_arrow(column[:rows]) for column in values]
@@ -118,35 +113,7 @@ class TextTable(Table):
         return [*(as_arrow(column[:rows]) for column in values[:-1]), as_strings(values[-1, : rows + 1], text)]
 
     def split(self, block: Block, columns: Columns) -> list[pa.Array]:
-        if self.layout.separator == SPACES:
-            return split_words(block, self.slots(columns))
-        tidy = np.empty(block.size + 1, np.uint8)
-        size = tokenizer.tidy_rows(block.data, block.size, ord(self.layout.separator), tidy)
-        if size == tokenizer.REJECTED:
-            raise ShapeError
-        return self._fields(tidy[:size], columns)
-
-    def _fields(self, data: Array, columns: Columns) -> list[pa.Array]:
-        if len(data) == 0:
-            return [pa.nulls(0, pa.large_string())] * len(columns.positions)
-        if data[:3].tobytes() == codecs.BOM_UTF8:  # Arrow would drop it here, but not in mid-block.
-            data = np.insert(data, 0, ord("\n"))
-        names = [str(position) for position in range(self.width)]
-        wanted = [names[position] for position in columns.positions]
-        try:
-            table = csv.read_csv(
-                pa.BufferReader(pa.py_buffer(data)),
-                csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
-                csv.ParseOptions(delimiter=self.layout.separator, newlines_in_values=True),
-                csv.ConvertOptions(
-                    column_types=dict.fromkeys(wanted, pa.large_string()),
-                    include_columns=wanted,
-                    check_utf8=False,
-                ),
-            )
-        except pa.ArrowInvalid:
-            raise ShapeError from None
-        return [as_array(column) for column in table.columns]
+        return split_texts(block, self.layout.separator, np.maximum(self.slots(columns), tokenizer.SKIPPED))
 
     def _checked(self, arrays: list[pa.Array], columns: Columns) -> list[pa.Array]:
         ids = [

@@ -6,75 +6,34 @@ end. `slots` has an item per field: the output column that it goes to, or SKIPPE
 
 import numpy as np
 
+from sesqui.io.scanning import (
+    ANY_BLANK,
+    BRACE,
+    LINE_FEED,
+    MINUS,
+    PERCENT,
+    QUOTE,
+    RETURN,
+    SPACE,
+    ZERO,
+    byte_at,
+    copy_until,
+    copy_word,
+    ends_line,
+    is_blank,
+    line_end,
+    read_digits,
+    starts_comment,
+)
 from sesqui.runtime.arrays import Array
 from sesqui.runtime.jit import kernel
-from sesqui.runtime.primitives import load_word, span, trailing_zeros
+from sesqui.runtime.primitives import span
 
 PADDING = 16
-ANY_BLANK = 0
-"""The separator of a whitespace list."""
 REJECTED = SKIPPED = -1
 AS_TEXT = -2
 
-_TAB, _LINE_FEED, _RETURN, _SPACE, _QUOTE, _HASH, _PERCENT, _MINUS, _ZERO, _BRACE = b'\t\n\r "#%-0{'
-_POWERS_OF_TEN = 10 ** np.arange(9, dtype=np.uint64)
 _U = np.uint64
-
-
-def byte_at(data: Array, at: int) -> int:
-    return data[_U(at)]  # type: ignore[no-any-return]
-
-
-def is_blank(byte: int) -> bool:
-    return (byte == _SPACE) | (byte == _TAB)
-
-
-def ends_line(byte: int) -> bool:
-    return (byte == _LINE_FEED) | (byte == _RETURN)
-
-
-def _leading_digits(data: Array, at: int) -> tuple[np.uint64, int]:
-    """The value and the number of the digits among the next eight bytes, all handled at once in one word."""
-    digits = load_word(data, at) ^ _U(0x3030303030303030)
-    others = ((digits + _U(0x7676767676767676)) | digits) & _U(0x8080808080808080)
-    count = trailing_zeros(others) >> 3
-    digits = digits << _U(32 - 4 * count) << _U(32 - 4 * count)  # One shift by 64 is undefined.
-    pairs = (digits * _U(10) + (digits >> _U(8))) & _U(0x00FF00FF00FF00FF)
-    fours = (pairs * _U(100) + (pairs >> _U(16))) & _U(0x0000FFFF0000FFFF)
-    return (fours * _U(10000) + (fours >> _U(32))) & _U(0xFFFFFFFF), count
-
-
-def read_digits(data: Array, at: int) -> tuple[np.int64, int]:
-    """The value of the digits from `at` on, which wraps around if they are many, and where they stop."""
-    value, count = _U(0), 8
-    while count == 8:
-        more, count = _leading_digits(data, at)
-        value = value * _POWERS_OF_TEN[_U(count)] + more
-        at += count
-    return np.int64(value), at
-
-
-def starts_comment(byte: int) -> bool:
-    return (byte == _HASH) | (byte == _PERCENT)
-
-
-def line_end(data: Array, at: int) -> int:
-    while not ends_line(byte_at(data, at)):
-        at += 1
-    return at
-
-
-def copy_word(data: Array, at: int, separator: int, text: Array, end: int) -> tuple[int, int]:
-    """Copy to `text[end:]` up to a blank, a line end or the separator, and give both new places."""
-    byte = byte_at(data, at)
-    while ((byte != separator) | (separator == ANY_BLANK)) and (
-        byte > _SPACE or not (is_blank(byte) | ends_line(byte))
-    ):
-        text[_U(end)] = byte
-        end += 1
-        at += 1
-        byte = byte_at(data, at)
-    return at, end
 
 
 @kernel
@@ -83,7 +42,7 @@ def count_lines(data: Array, size: int) -> int:
     count = np.uint32(0)
     for at in span(0, size - 1):
         byte = data[at]
-        count = np.uint32(count + ((byte == _LINE_FEED) | ((byte == _RETURN) & (data[at + _U(1)] != _LINE_FEED))))
+        count = np.uint32(count + ((byte == LINE_FEED) | ((byte == RETURN) & (data[at + _U(1)] != LINE_FEED))))
     return int(count) + ends_line(byte_at(data, size - 1))
 
 
@@ -112,7 +71,7 @@ def read_integers(data: Array, size: int, separator: int, slots: Array, columns:
     while at < size:
         byte = byte_at(data, at)
         is_quoted = False
-        if byte <= _PERCENT:
+        if byte <= PERCENT:
             if (is_blank(byte) & (byte != separator)) | ((field == 0) & ends_line(byte)):
                 at += 1
                 continue
@@ -121,31 +80,31 @@ def read_integers(data: Array, size: int, separator: int, slots: Array, columns:
                     return REJECTED
                 at = line_end(data, at)
                 continue
-            is_quoted = (byte == _QUOTE) & (not spaced)
+            is_quoted = (byte == QUOTE) & (not spaced)
             at += is_quoted
             byte = byte_at(data, at)
         slot, first = slots[_U(field)], at
         if slot >= 0:
-            negative = byte == _MINUS
+            negative = byte == MINUS
             if negative:
                 first += 1
             value, at = read_digits(data, first)
-            padded = (byte_at(data, first) == _ZERO) & (negative | (at - first > 1))
+            padded = (byte_at(data, first) == ZERO) & (negative | (at - first > 1))
             if padded | (at == first) | (at - first > 19) | (value < 0):
                 return REJECTED
             columns[_U(slot), _U(row)] = -value if negative else value
         elif slot == SKIPPED:
-            if spaced & ((byte == _BRACE) | ends_line(byte)):
+            if spaced & ((byte == BRACE) | ends_line(byte)):
                 return REJECTED
-            stop = _QUOTE if is_quoted else separator
-            while not (ends_line(byte) | (is_blank(byte) if spaced else (byte == stop) | (byte == _QUOTE))):
+            stop = QUOTE if is_quoted else separator
+            while not (ends_line(byte) | (is_blank(byte) if spaced else (byte == stop) | (byte == QUOTE))):
                 at += 1
                 byte = byte_at(data, at)
         elif slot == AS_TEXT:
             at, columns[-1, _U(row + 1)] = copy_word(
-                data, at, _QUOTE if is_quoted else separator, text, columns[-1, _U(row)]
+                data, at, QUOTE if is_quoted else separator, text, columns[-1, _U(row)]
             )
-            if (at == first) | (byte == _BRACE):
+            if (at == first) | (byte == BRACE):
                 return REJECTED
         elif byte == -slot:
             at += 1
@@ -153,7 +112,7 @@ def read_integers(data: Array, size: int, separator: int, slots: Array, columns:
             return REJECTED
         byte = byte_at(data, at)
         if is_quoted:
-            if byte != _QUOTE:
+            if byte != QUOTE:
                 return REJECTED
             at += 1
             byte = byte_at(data, at)
@@ -168,7 +127,7 @@ def read_integers(data: Array, size: int, separator: int, slots: Array, columns:
             while is_blank(byte) & (byte != separator):
                 at += 1
                 byte = byte_at(data, at)
-                if spaced & (last > 0) & (starts_comment(byte) | (byte == _BRACE)):
+                if spaced & (last > 0) & (starts_comment(byte) | (byte == BRACE)):
                     at = line_end(data, at)
                     byte = byte_at(data, at)
             if not ends_line(byte):
@@ -198,14 +157,14 @@ def split_words(data: Array, size: int, slots: Array, offsets: Array, texts: Arr
                 return REJECTED
             field = 0
             at += 1
-        elif (field != 1) & starts_comment(byte) | (field > 1) & (byte == _BRACE):
+        elif (field != 1) & starts_comment(byte) | (field > 1) & (byte == BRACE):
             at = line_end(data, at)
         elif field == len(slots):
             return REJECTED
         else:
             slot = slots[_U(field)]
             end = offsets[_U(slot), _U(row)] if slot >= 0 else 0
-            while byte > _SPACE or not (is_blank(byte) | ends_line(byte)):
+            while byte > SPACE or not (is_blank(byte) | ends_line(byte)):
                 if slot >= 0:
                     texts[_U(slot), _U(end)] = byte
                 end += 1
@@ -218,52 +177,51 @@ def split_words(data: Array, size: int, slots: Array, offsets: Array, texts: Arr
 
 
 @kernel
-def tidy_rows(data: Array, size: int, separator: int, tidy: Array) -> int:
-    """Copy separated rows without the blanks around fields and without empty rows, and give the new size.
+def split_fields(data: Array, size: int, separator: int, slots: Array, offsets: Array, texts: Array) -> int:
+    """As `split_words`, for separated rows. Fields that are not wanted go to the last row of `texts`.
 
-    Arrow's reader cannot tell such blanks from quoted ones, and lets a stray quote swallow rows.
+    Blanks around fields and empty rows are dropped. Arrow's reader cannot tell such blanks from quoted ones, and
+    lets a stray quote swallow rows.
     """
-    at = end = row_start = 0
+    at = row = field = 0
     has_text = False
     while at <= size:
         byte = byte_at(data, at)
         if is_blank(byte) & (byte != separator):
             at += 1
             continue
-        is_quoted = byte == _QUOTE
-        if is_quoted:
-            opened = at
-            while byte == _QUOTE:  # A doubled quote closes the field and opens it again.
-                byte = 0
-                while byte != _QUOTE:
-                    tidy[_U(end)] = byte_at(data, at)
-                    end += 1
+        slot = slots[_U(field)] if field < len(slots) else SKIPPED
+        text = texts[slot]
+        start = end = offsets[_U(slot), _U(row)] if slot >= 0 else 0
+        if byte == QUOTE:
+            while True:
+                at, end = copy_until(data, at + 1, QUOTE, text, end)
+                if at >= size:
+                    return REJECTED
+                if byte_at(data, at) == QUOTE:
                     at += 1
-                    if at >= size:
-                        return REJECTED
-                    byte = byte_at(data, at)
-                tidy[_U(end)] = _QUOTE
+                    if byte_at(data, at) != QUOTE:
+                        break
+                text[_U(end)] = byte_at(data, at)
                 end += 1
+            while is_blank(byte_at(data, at)) & (byte_at(data, at) != separator):
                 at += 1
-                byte = byte_at(data, at)
-            has_text |= at - opened > 2
-        start = kept = end
-        while not ((byte == separator) | ends_line(byte)):
-            tidy[_U(end)] = byte
-            end += 1
-            kept = kept if is_blank(byte) else end
-            at += 1
-            byte = byte_at(data, at)
-        if is_quoted & (kept > start):
-            return REJECTED
-        has_text |= kept > start
-        tidy[_U(kept)] = byte
-        end = kept + 1
+        else:
+            at, end = copy_until(data, at, separator, text, end)
+            while end > start and is_blank(text[_U(end - 1)]):
+                end -= 1
+        if slot >= 0:
+            offsets[_U(slot), _U(row + 1)] = end
+        has_text |= end > start
+        field += 1
+        byte = byte_at(data, at)
         at += 1
         if byte != separator:
-            end = row_start = end if has_text else row_start
-            has_text = False
-    return end
+            if (not ends_line(byte)) | (has_text & (field != len(slots))):
+                return REJECTED
+            row += has_text
+            field, has_text = 0, False
+    return row
 
 
 @kernel
@@ -273,7 +231,7 @@ def last_row_end(data: Array, size: int, separator: int, in_quotes: bool) -> int
     may_open = True
     for at in span(0, size):
         byte = data[at]
-        if byte == _QUOTE:
+        if byte == QUOTE:
             may_open |= in_quotes
             in_quotes = may_open & (not in_quotes)
         elif not in_quotes:
