@@ -34,6 +34,10 @@ class Geometry(NamedTuple):
     most_blocks: int
 
 
+def geometry_of(processors: int) -> Geometry:
+    return Geometry(warp=32, block=256, hub_degree=4096, most_blocks=processors * _BLOCKS_PER_PROCESSOR)
+
+
 _SIMULATED = Geometry(warp=4, block=8, hub_degree=12, most_blocks=2)  # Each thread is one of Python's there.
 
 
@@ -86,7 +90,7 @@ class Device:
         if not self.is_simulated:
             gpu = cuda.gpus[index]
             self.name = gpu.name
-            self.geometry = Geometry(32, 256, 4096, gpu.MULTIPROCESSOR_COUNT * _BLOCKS_PER_PROCESSOR)
+            self.geometry = geometry_of(gpu.MULTIPROCESSOR_COUNT)
             if tuple(gpu.compute_capability) < _LEAST_CAPABILITY:
                 raise InputError(f"{self.name} is older than compute capability 7.5: use the device cpu")
         self._turn, self._landings = threading.RLock(), Landings(cuda)

@@ -1,0 +1,200 @@
+"""The device gives the CPU's answers, and every kernel that it takes for them compiles for an H100."""
+
+import gc
+import json
+import os
+import re
+import subprocess
+import sys
+from functools import cache, partial
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+import pytest
+from cuda_support import ROOT, SIMULATOR, assert_as_on_cpu, cases, device_in_place, edges
+from on_ranks import on_ranks
+from ranks_support import THRESHOLDS, skewed
+
+import sesqui as sq
+from sesqui.runtime.cuda import device as devices
+from sesqui.runtime.cuda.memory import Buffer, Landings
+from sesqui.vertex.cuda.supersteps import DeviceSupersteps
+
+pytest.importorskip("numba_cuda")
+ROOT_ID = int(edges(False).src[0])
+CASES = cases(ROOT_ID)
+launched = {}
+
+
+@pytest.fixture(autouse=True)
+def device(monkeypatch):
+    prepare = devices.Launch.__init__
+
+    def prepare_and_note(launch, device, kernel, arguments):
+        prepare(launch, device, kernel, arguments)
+        launched[kernel] = None
+
+    monkeypatch.setattr(devices.Launch, "__init__", prepare_and_note)
+    with device_in_place() as device:
+        yield device
+
+
+def alternating():
+    """Small graphs would seldom pull."""
+    return mock.patch.object(
+        DeviceSupersteps, "_most_edges_to_push", lambda run: run._execution.rounds % 2 * -(2**62) + 2**61
+    )
+
+
+@cache
+def checked(name):
+    weighted, call = CASES.get(name, (False, sq.cores))
+    with alternating():
+        return assert_as_on_cpu(call, (edges(weighted) if name in CASES else skewed(20, 60)).alone())
+
+
+@pytest.mark.parametrize("name", [*CASES, "cores"])
+def test_the_answer_is_the_cpus(name):
+    assert set(checked(name).stats.get("directions", ["sweep"])) in ({"push", "pull"}, {"sweep"})
+
+
+def test_the_graph_has_every_degree_class(device):
+    for degrees in (shard := edges(False).alone().shard).in_degrees, shard.out_degrees:
+        assert set(np.digitize(degrees, [device.geometry.warp, device.geometry.hub_degree])) == {0, 1, 2}
+
+
+def test_a_search_chooses_its_directions():
+    result = assert_as_on_cpu(CASES["bfs"][1], edges(False, directed=False).alone())
+    assert set(result.stats["directions"]) == {"push", "pull"}
+
+
+@pytest.mark.parametrize("name", ["bfs with parents", "pagerank"])
+def test_warps_of_32(device, monkeypatch, name):
+    monkeypatch.setattr(device, "geometry", devices.Geometry(warp=32, block=32, hub_degree=45, most_blocks=1))
+    with alternating():
+        assert_as_on_cpu(CASES[name][1], edges(False, directed=False).alone())
+
+
+@pytest.mark.parametrize("directed", [True, False])
+def test_vertices_in_degree_order(monkeypatch, directed):
+    monkeypatch.setattr("sesqui.graph.ordering._FITS_THE_CACHE", 0)
+    star = np.arange(1, 40) * 2
+    graph = sq.from_edges([*star, 7, 9, 11, 13], [*[41] * 39, 3, 5, 13, 41], directed=directed).build()
+    assert graph.shard.masters.order is not None
+    assert_as_on_cpu(sq.components, graph)
+    assert_as_on_cpu(partial(sq.bfs, root=11), graph)
+
+
+@pytest.mark.parametrize("vertices", [[], [5]])
+def test_graphs_without_edges(vertices):
+    graph = sq.from_edges([], [], vertices=vertices)
+    for call in sq.components, partial(sq.pagerank, iterations=1), sq.cores, sq.components:
+        assert_as_on_cpu(call, graph)
+
+
+def test_a_growing_stream_keeps_its_components(device):
+    from sesqui.subgraph.device_union_find import DeviceUnionFind
+
+    with device.in_use(device):
+        sets = DeviceUnionFind(device)
+        for src, dst, size in ([1], [0], 3), ([4, 2], [1, 3], 5), ([6], [3], 7):
+            sets.add(np.array(src), np.array(dst), size)
+        assert sets.roots(8).tolist() == [0, 0, 2, 2, 0, 5, 2, 7]
+
+
+def test_a_second_call_copies_only_counters_and_the_answer(device):
+    graph, search = edges(False).alone(), partial(sq.bfs, root=ROOT_ID, device="cuda")
+    first = search(graph)
+    with (
+        mock.patch.object(Buffer, "__init__", side_effect=AssertionError("it allocates")),
+        mock.patch.object(Buffer, "write", autospec=True, side_effect=Buffer.write) as write,
+        mock.patch.object(Buffer, "read", autospec=True, side_effect=Buffer.read) as read,
+    ):
+        np.testing.assert_array_equal(search(graph).values, first.values)
+    assert [len(call.args[1]) for call in write.call_args_list] == [1]  # The seed.
+    *counters, answer = (call.args[1].nbytes for call in read.call_args_list)
+    assert (len(counters), answer) == (first.stats["rounds"] + 1, first.values.nbytes)
+    assert max(counters) < 512
+
+
+def test_a_dropped_graph_leaves_the_device():
+    def buffers():
+        gc.collect()
+        return sum(type(one) is Buffer for one in gc.get_objects())
+
+    before, graph = buffers(), skewed(20, 60).alone()
+    sq.pagerank(graph, iterations=1, device="cuda")
+    assert buffers() > before
+    del graph
+    assert buffers() == before
+
+
+def test_a_result_is_not_overwritten_while_a_view_of_it_lives(device):
+    from numba import cuda
+
+    with device.in_use(device):
+        new = partial(Landings(cuda).empty, 1 << 20, np.dtype(np.int32))
+        view = new()[:4]
+        address, second = view.ctypes.data, new()
+        assert not np.shares_memory(view, second)
+        del view
+        assert new().ctypes.data == address
+
+
+@on_ranks(2)
+@pytest.mark.parametrize(
+    ("name", "placement"),
+    [
+        ("bfs with parents", "hybrid-cut"),
+        ("bfs", "1.5d"),
+        ("sssp", "1d"),
+        ("pagerank", "hybrid-cut"),
+        ("float sum", "hybrid-cut"),
+        ("risk", "1.5d"),
+        ("components", "1d"),
+    ],
+)
+def test_ranks(comm, name, placement):
+    weighted, call = CASES[name]
+    graph = edges(weighted).shared(comm, placement=placement, **THRESHOLDS)
+    with device_in_place(), alternating():
+        assert_as_on_cpu(call, graph, edges(weighted).alone())
+
+
+@on_ranks(4)
+@pytest.mark.parametrize("name", ["bfs", "pagerank"])
+def test_relays(comm, name):
+    graph = edges(False).shared(comm, grid="2x2", routing="relay", placement="hybrid-cut", **THRESHOLDS)
+    assert len(graph.shard.flow().sources.levels) == len(graph.shard.flow().targets.levels) == 2
+    with device_in_place():
+        assert_as_on_cpu(CASES[name][1], graph, edges(False).alone())
+
+
+def test_every_kernel_compiles_for_an_h100(device, tmp_path):
+    from numba import cloudpickle
+
+    from sesqui.vertex.cuda.board import receive_messages
+
+    for name in [*CASES, "cores"]:
+        checked(name)
+    test_vertices_in_degree_order(patch := pytest.MonkeyPatch(), directed=False)
+    patch.undo()
+    kernels = [
+        (kernel.function, kernel.bindings, layout)
+        for kernel in launched
+        for layout in {layout for _, _, layout in kernel.compiled}
+    ]
+    # Only ranks launch this one, with the arguments of its sibling.
+    kernels += [(receive_messages, *rest) for function, *rest in kernels if function.__name__ == "receive_totals"]
+    sources = [*(ROOT / "src/sesqui").glob("*/cuda/*.py"), ROOT / "src/sesqui/subgraph/device_union_find.py"]
+    declared = r"@DeviceKernel\ndef (\w+)|DeviceKernel\(\w+\.(\w+)|applying\.(apply_\w+)"
+    names = {"".join(found) for path in sources for found in re.findall(declared, path.read_text())}
+    assert {function.__name__ for function, _, _ in kernels} == names
+
+    (tmp_path / "kernels").write_bytes(cloudpickle.dumps(kernels))
+    command = [sys.executable, Path(__file__).with_name("assemble.py"), tmp_path / "kernels"]
+    output = subprocess.run(command, env=os.environ | {SIMULATOR: "0"}, stdout=subprocess.PIPE, check=True).stdout
+    for (function, _, _), ptx in zip(kernels, json.loads(output), strict=True):
+        assert ".target sm_90" in ptx, f"{function.__name__}: {ptx}"
+        assert not re.search(r"\.local|\bcall", ptx), f"{function.__name__} has a stack"
