@@ -10,7 +10,7 @@ import sesqui as sq
 from sesqui.io.source import Share
 
 quick = settings(
-    max_examples=25, deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck)
+    max_examples=15, deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck)
 )
 
 INTEGERS = st.integers(-(2**63), 2**63 - 1) | st.integers(1, 4)

@@ -84,7 +84,6 @@ def test_options_mean_what_they_mean_elsewhere(path):
         ({"weight": True}, "stored without weights"),
         ({"weight": "amount"}, "has no columns"),
         ({"weight": 1}, "has no columns"),
-        ({"directed": True}, "stored undirected"),
         ({"src": "payer"}, "leave out --src"),
         ({"bipartite": True}, "leave out --bipartite"),
         ({"vertices": ["a"]}, "are strings, but those of the edges are integers"),
@@ -197,3 +196,9 @@ def test_ranks_refuse_files_that_differ(comm, tmp_path):
     sq.from_edges([1], [comm.rank]).save(own := tmp_path / f"{comm.rank}.sesqui")
     with pytest.raises(sq.InputError, match="not the same on every rank"):
         sq.read(own, comm=comm)
+
+
+def test_an_undirected_graph_that_is_wanted_directed_has_both_directions(path):
+    sq.from_edges([1, 3], [2, 3], directed=False).save(path)
+    assert content_of(graph := sq.read(path, directed=True))["edges"] == [(1, 2), (2, 1), (3, 3)]
+    assert graph.edge_count == 3

@@ -4,12 +4,15 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
 
+from sesqui.graph.describing import describe
 from sesqui.graph.edge_list import Chunk, EdgeList, Slabs, coded_chunks, narrowed
+from sesqui.graph.footprint import Room, Size
 from sesqui.graph.ids import IdCoder
 from sesqui.graph.layout import build_shard
 from sesqui.graph.numbering import MetIds, Numbering, number_ids
@@ -100,29 +103,9 @@ class Graph:
             save_graph(self, path)
 
     def info(self) -> dict[str, Any]:
-        """What was understood of the source, and the graph's size and degrees."""
+        """What was understood of the source, the graph's size and degrees, and the memory that a run will need."""
         with self.in_use():
-            if isinstance(self.source, StoredEdges):
-                self.source.file.check_all()
-            shard, total = self.shard, self.cluster.reduce
-            loops, entries = shard.loop_count, total(len(shard.edges))
-            degrees = {"out-degree": shard.out_degrees, "in-degree": shard.in_degrees}
-            return {
-                "source": self.source.name,
-                **self.source.describe(),
-                "id type": "string" if self.ids.type == pa.large_string() else str(self.ids.type),
-                "direction": "directed" if self.directed else "undirected",
-                "vertices": self.vertex_count,
-                "edges": self.edge_count,
-                "repeats merged": self.edge_count - (entries if self.directed else (entries + loops) // 2),
-                "loops": loops,
-                "vertices without edges": total(int(np.count_nonzero(shard.out_degrees + shard.in_degrees == 0))),
-                "mean degree": round(entries / max(1, self.vertex_count), 2),
-                **{
-                    f"largest {name}": total(int(counts.max(initial=0)), "max")
-                    for name, counts in (degrees if self.directed else {"degree": shard.out_degrees}).items()
-                },
-            }
+            return describe(self)
 
     # The rest is for the engines.
 
@@ -154,6 +137,10 @@ class Graph:
                 self._numbering = Numbering(self.cluster, self._mapped.ids)
         return self._numbering or self.edge_list().met.numbering
 
+    @cached_property
+    def room(self) -> Room:
+        return Room(self.cluster, self.source.name)
+
     def stream(self, coder: IdCoder) -> Iterator[Chunk]:
         """One pass over this rank's share of the source, keeping nothing but the count. `adopt_ids` ends it."""
         count = 0
@@ -176,13 +163,20 @@ class Graph:
         if self._numbering is not None and not is_same:
             raise InputError(f"{self.source.name} has changed since it was first read; open it again")
 
-    def edge_list(self) -> EdgeList:
-        """The edges as read. Once a shard is built they are dropped, and this would read them again."""
+    def edge_list(self, for_rows: bool = False) -> EdgeList:
+        """The edges as read. Once a shard is built they are dropped, and this would read them again.
+
+        Reading stops as soon as it is plain that they cannot fit, or with `for_rows` that their shard cannot.
+        """
         with self.in_use(), self.stopwatch.phase("read"):
             if self._edge_list is None:
                 coder, chunks, slabs = IdCoder(self.source), [], Slabs()
                 given: set[np.dtype[Any]] = set()
+                self.room.require(size := Size.announced(self.source, self.directed), for_rows)
+                size = size._replace(edges=0)
                 for chunk in self.stream(coder):
+                    size = size._replace(vertices=len(coder), edges=size.edges + len(chunk.src) * self.cluster.size)
+                    self.room.require(size, for_rows)
                     given |= set() if chunk.weight is None else {chunk.weight.dtype}
                     chunks.append(slabs.keep(narrowed(chunk)))
                 held = {chunk.weight.dtype for chunk in chunks if chunk.weight is not None}
@@ -211,7 +205,7 @@ class Graph:
                 self._shard = mapped_shard(self._mapped, self.cluster, self.arrangement, self.stopwatch)
         elif self._shard is None:
             with self.in_use(), self.stopwatch.phase("build"):
-                edges = self.edge_list()
+                edges = self.edge_list(for_rows=True)
                 if self.cluster.size > 1 and self.source.is_volatile:
                     edges = replace(edges, chunks=list(edges.chunks))  # Kept, for another arrangement.
                 elif self.cluster.size > 1:
@@ -234,11 +228,12 @@ class Graph:
                 return self.shard
         if (form, along, arrangement) not in self._views:
             with self.in_use(), self.stopwatch.phase("build"):
-                view = build_view(self._edges_for_view(), self.directed, form, along, arrangement, self.stopwatch)
+                view = build_view(self.edges_at_hand(), self.directed, form, along, arrangement, self.stopwatch)
                 self._views[form, along, arrangement] = view
         return self._views[form, along, arrangement]
 
-    def _edges_for_view(self) -> EdgeList:
+    def edges_at_hand(self) -> EdgeList:
+        """Out of the shard, where one rank holds it; else as read."""
         if self.cluster.size == 1 and self.is_built:
             return edges_of_whole(self.shard, self.numbering, self.weight_type)
         return self.edge_list()

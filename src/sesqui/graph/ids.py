@@ -109,6 +109,10 @@ class IdCoder:
         return take_ids(ids, codes), codes
 
 
+def type_name(ids: pa.Array) -> str:
+    return "string" if ids.type == pa.large_string() else str(ids.type)
+
+
 def order_of(ids: pa.Array) -> Array:
     """The positions that put `ids` in ascending order."""
     if ids.type == pa.large_string() and len(ids) >= _STRINGS_WORTH_A_KERNEL:

@@ -83,11 +83,9 @@ def _open_stored(
         raise InputError(f"{path} is a stored graph, whose ends were settled when it was saved; leave out --{given[0]}")
     if not isinstance(weight, bool) and weight not in (None, IF_ANY, "weight"):
         raise InputError(f"{path} is a stored graph and has no columns; ask for its weights with --weighted")
-    stored = StoredEdges(path, None if weight is IF_ANY else bool(weight), vertices, header)
+    stored = StoredEdges(path, None if weight is IF_ANY else bool(weight), directed, vertices, header)
     if len(set(cluster.all_gather(stored.file.fingerprint))) > 1:
         raise InputError(f"{path} is not the same on every rank: each must see the same file under that path")
-    if directed and not stored.directed:
-        raise InputError(f"{path} was stored undirected, without its edges' directions; store it again with --directed")
     return stored
 
 

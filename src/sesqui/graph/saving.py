@@ -11,6 +11,7 @@ import pyarrow as pa
 from sesqui.graph.adjacency import Adjacency, build_adjacency
 from sesqui.graph.edge_list import Chunk
 from sesqui.graph.id_table import MOST_CODES, distinct_of
+from sesqui.graph.ids import type_name
 from sesqui.graph.output import in_rank_order
 from sesqui.graph.shard import Shard
 from sesqui.io.arrow import as_numpy, string_bytes, string_parts
@@ -59,8 +60,9 @@ def save_graph(graph: "Graph", path: PathName) -> None:
         "vertices": graph.vertex_count,
         "edges": int(graph.edge_count),
         "merged_repeats": int(graph.edge_count) - (entries if graph.directed else (entries + shard.loop_count) // 2),
-        "parallel_entries": int(cluster.reduce(_parallel_entries(sides["out"]))) if graph.weighted else 0,
+        "parallel_entries": int(cluster.reduce(parallel_entries(sides["out"]))) if graph.weighted else 0,
         "weight_type": None if graph.weight_type is None else graph.weight_type.name,
+        "id_parts": {name: type_name(part) for name, part in graph.source.id_parts(graph.ids, ()).items()},
         "locality": bool(shard.has_locality),
     }
     if cluster.rank == 0:
@@ -103,7 +105,9 @@ def _rows_of_masters(shard: Shard) -> Adjacency:
     return Adjacency(rows.offsets[: mirrors.masters + 1], take(slots.astype(np.uint32), rows.neighbours), rows.weights)
 
 
-def _parallel_entries(rows: Adjacency) -> int:
+def parallel_entries(rows: Adjacency) -> int:
+    """How many entries have the neighbour of the one before them in their row."""
+
     def count(first: int, last: int) -> int:
         src, dst, _ = rows.chunk(first, last)
         return int(np.count_nonzero((src[1:] == src[:-1]) & (dst[1:] == dst[:-1])))

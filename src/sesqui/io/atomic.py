@@ -14,7 +14,7 @@ from sesqui.runtime.errors import InputError
 
 _DESCRIPTOR = re.compile(r"/dev/std(out|err)|/(dev|proc/self)/fd/\d+")
 _OWN_DESCRIPTORS = "/proc/self/fd"
-_PART = re.compile(r"sesqui-part-\d{6}\.\w+(\.gz)?")
+_PART = re.compile(r"sesqui-part-\d{6}\.\w+(\.(gz|bz2|zst))?")
 
 
 def is_stream(path: str) -> bool:

@@ -14,16 +14,15 @@ from typing import Any, BinaryIO, NamedTuple
 import numpy as np
 from xxhash import xxh3_64, xxh3_64_intdigest
 
-from sesqui.io.files import reading
+from sesqui.io.input_file import reading
 from sesqui.runtime.arrays import Array
 from sesqui.runtime.errors import InputError
 from sesqui.runtime.threads import run_tasks
 
 MAGIC = b"\x89SESQUI\0"
 VERSION = 1
-NUMBER_TYPES = {
-    dtype.name: dtype for dtype in (np.dtype(f"<{code}") for code in ["i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8"])
-}
+_NUMBER_CODES = ("<i1", "<i2", "<i4", "<i8", "<u1", "<u2", "<u4", "<u8", "<f4", "<f8")
+NUMBER_TYPES = {dtype.name: dtype for dtype in map(np.dtype, _NUMBER_CODES)}
 _PREFIX = struct.Struct("<8sIIQ")  # The magic, the version, and the lengths of the description and of the body.
 _ALIGNMENT = 64
 _BLOCK = 1 << 20

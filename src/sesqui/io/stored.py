@@ -1,7 +1,7 @@
 """A stored graph as a source: its ids and rows in place, or its edges as batches like any other source's."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from functools import cached_property
 from itertools import pairwise
@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from sesqui.io.arrow import as_arrow, as_strings
+from sesqui.io.joined import free_names, split_ids
 from sesqui.io.sections import MAGIC, NUMBER_TYPES, MappedSections
 from sesqui.io.source import EdgeBatch, EdgeSource, Share
 from sesqui.io.vertices import Vertices
@@ -21,6 +22,7 @@ from sesqui.runtime.threads import map_ahead, run_ranges
 STORED_ENDING = ".sesqui"
 Side = Literal["out", "in"]
 _BATCH_ROWS = 1 << 19
+_ID_TYPES = {"int64": pa.int64(), "uint64": pa.uint64(), "string": pa.large_string()}
 _COUNTS = ("vertices", "edges", "merged_repeats", "parallel_entries")
 
 
@@ -36,8 +38,13 @@ def stored_path(source: Any) -> str | None:
 
 
 class StoredEdges(EdgeSource):
-    def __init__(self, path: str, weighted: bool | None, vertices: Any = None, header: bool | None = None) -> None:
-        """With `weighted` None, the graph has weights if the file has."""
+    def __init__(
+        self, path: str, weighted: bool | None, directed: bool | None, vertices: Any, header: bool | None
+    ) -> None:
+        """With `weighted` None, the graph has weights if the file has.
+
+        An undirected graph that is wanted `directed` has each edge in both directions, as a symmetric matrix has.
+        """
         self.name, self.file = path, MappedSections(path)
         self._check_description()
         facts = self.file.facts
@@ -45,6 +52,12 @@ class StoredEdges(EdgeSource):
         self.vertex_count, self.edge_count, self.merged_repeats, self.parallel_entries = (
             int(facts[name]) for name in _COUNTS
         )
+        self._takes_both_ways = bool(directed) and not self.directed
+        if self._takes_both_ways:
+            self.edge_count, self.merged_repeats = self.entries, 0
+        self._id_parts = {name: _ID_TYPES[kind] for name, kind in facts.get("id_parts", {}).items()}
+        if self._id_parts and vertices is not None:
+            raise InputError(f"the ids of {path} span columns; give --vertices to its source, and store it again")
         self.has_weights = facts["weight_type"] is not None
         if weighted and not self.has_weights:
             raise InputError(f"{path} was stored without weights; store it again from its source, with them")
@@ -69,7 +82,9 @@ class StoredEdges(EdgeSource):
         self._require(
             all(type(facts.get(name)) is int and facts[name] >= 0 for name in _COUNTS)
             and all(type(facts.get(name)) is bool for name in ("directed", "locality"))
-            and facts.get("weight_type", "") in (None, *NUMBER_TYPES),
+            and facts.get("weight_type", "") in (None, *NUMBER_TYPES)
+            and isinstance(parts := facts.get("id_parts", {}), dict)
+            and all(kind in tuple(_ID_TYPES) for kind in parts.values()),
             "description",
         )
 
@@ -143,7 +158,7 @@ class StoredEdges(EdgeSource):
             dst, weight = self.entries_between("out", int(offsets[first]), int(offsets[last]))
             own = np.arange(first, last, dtype=np.uint32) if order is None else order[first:last]
             src, dst = np.repeat(own, np.diff(offsets[first : last + 1])), dst if order is None else order.take(dst)
-            if not self.directed:
+            if not (self.directed or self._takes_both_ways):
                 kept = np.flatnonzero(src <= dst)
                 src, dst, weight = src.take(kept), dst.take(kept), None if weight is None else weight.take(kept)
             typed = None if weight is None else as_arrow(weight.astype(self.weight_type))
@@ -157,6 +172,12 @@ class StoredEdges(EdgeSource):
         for first in range(start, stop, _BATCH_ROWS):
             yield self.ids[first : min(first + _BATCH_ROWS, stop)]
         yield from self._further.read(share)
+
+    def id_parts(self, ids: pa.Array, taken: Collection[str]) -> dict[str, pa.Array]:
+        if not self._id_parts:
+            return {}
+        parts = map(pa.Array.cast, split_ids(ids, len(self._id_parts)), self._id_parts.values())
+        return dict(zip(free_names(list(self._id_parts), taken), parts, strict=True))
 
     def estimated_edges(self) -> int:
         return self.edge_count - self.merged_repeats

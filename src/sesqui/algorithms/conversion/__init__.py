@@ -1,0 +1,1 @@
+"""The formats that `convert` writes, and what each does about the things that it cannot hold."""
