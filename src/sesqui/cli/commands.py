@@ -9,6 +9,7 @@ from typer import Option
 
 import sesqui
 from sesqui.cli import generate
+from sesqui.cli.convert import convert
 from sesqui.cli.declaring import command
 from sesqui.cli.graph500 import graph500
 from sesqui.cli.options import Input, Job, VertexJob
@@ -232,12 +233,13 @@ def run_own_program(
 
 @command(app)
 def info(source: Input) -> None:
-    """Show how an input is understood, and the size of its graph."""
+    """Show how an input is understood, the size of its graph, and the memory that a run will need."""
     facts = source.open().info()
     display.hide()
     show_facts(facts)
 
 
+command(app)(convert)
 command(app)(partition)
 command(app)(plan)
 command(app)(graph500)

@@ -31,7 +31,7 @@ class DimacsTable(NumberedTable):
         if problem in _FLOW_PROBLEMS:
             raise error_at(file, header.start, f"`p {problem}` is a flow problem; only `p sp` and `p edge` are read")
         refuse_too_short(file, header, edges, "edges", 2)
-        first = next((row.fields for row in rows), ["a"])
+        first = next((row.fields for row in rows), ["a" if problem == "sp" else "e"])
         self._letter = "" if first[0].isdecimal() else "a" if problem == "sp" or first[0] == "a" else "e"
         names = [""] * bool(self._letter) + ["source", "target"]
         has_weights = len(first) > len(names) or (problem == "sp" and len(first) < len(names))
