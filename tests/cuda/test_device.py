@@ -194,7 +194,8 @@ def test_every_kernel_compiles_for_an_h100(device, tmp_path):
 
     (tmp_path / "kernels").write_bytes(cloudpickle.dumps(kernels))
     command = [sys.executable, Path(__file__).with_name("assemble.py"), tmp_path / "kernels"]
-    output = subprocess.run(command, env=os.environ | {SIMULATOR: "0"}, stdout=subprocess.PIPE, check=True).stdout
+    environment = os.environ | {SIMULATOR: "0", "PYTHONPATH": os.pathsep.join(sys.path)}
+    output = subprocess.run(command, env=environment, stdout=subprocess.PIPE, check=True).stdout
     for (function, _, _), ptx in zip(kernels, json.loads(output), strict=True):
         assert ".target sm_90" in ptx, f"{function.__name__}: {ptx}"
         assert not re.search(r"\.local|\bcall", ptx), f"{function.__name__} has a stack"
