@@ -45,7 +45,8 @@ def _update(v: Any, total: float, run: Any) -> bool:
 
 
 def _move_to(v: Any, rank: float, run: Any) -> bool:
-    run.sums.moved += abs(rank - v.rank) > run.tol * max(rank, 1 / run.vertices)
+    if run.round >= run.first_check:
+        run.sums.moved += abs(rank - v.rank) > run.tol * max(rank, 1 / run.vertices)
     return _take_rank(v, rank, run)
 
 
@@ -57,7 +58,7 @@ def _take_rank(v: Any, rank: float, run: Any) -> bool:
 
 PAGERANK = Program(
     state={"rank": 0.0},
-    parameters={"damping": 0.85, "tol": 1e-6},
+    parameters={"damping": 0.85, "tol": 1e-6, "first_check": 0},
     message=float,
     combine=SUM,
     always_active=True,
@@ -156,7 +157,7 @@ def pagerank(
         outcome = run_program(
             graph,
             program if iterations is None else replace(program, halt=None),
-            parameters={"damping": float(damping), "tol": float(tol)},
+            parameters={"damping": float(damping), "tol": float(tol), "first_check": int(iterations or 0)},
             inputs={"teleport": _teleport(restarts(), graph.vertex_count, graph.numbering.first, len(graph.ids))},
             rounds=limit,
             **engine_options(options),

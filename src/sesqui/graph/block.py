@@ -13,7 +13,7 @@ from sesqui.runtime.bitmaps import bitmap_of
 from sesqui.runtime.jit import kernel
 from sesqui.runtime.primitives import ahead, span
 from sesqui.runtime.progress import Stopwatch
-from sesqui.runtime.threads import run_ranges
+from sesqui.runtime.threads import run_ranges, split
 
 FIRST_SOURCES = 3
 
@@ -52,6 +52,11 @@ class EdgeBlock:
             firsts = np.empty((FIRST_SOURCES, rows.rows), np.uint32)
             run_ranges(_first_of_rows, rows.rows, rows.offsets, rows.neighbours, firsts)
             return firsts
+
+    @cached_property
+    def even_rows(self) -> list[tuple[int, int]]:
+        """A few ranges of sources for each thread, with about as many edges each."""
+        return self.by_source.row_ranges(max(len(split(len(self), tasks_per_thread=6)), 1))
 
     @cached_property
     def out_degrees(self) -> Array:

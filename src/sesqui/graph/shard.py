@@ -186,9 +186,14 @@ class Shard:
             return int(self.mirrors.cluster.reduce(int(self.edges.loops().sum())))
 
     @cached_property
+    def highest_degree(self) -> int:
+        """The longest row on any rank."""
+        return int(self.mirrors.cluster.reduce(int(self.edges.out_degrees.max(initial=0)), "max"))
+
+    @cached_property
     def is_wide(self) -> bool:
         """Whether it is like a mesh, whose searches take many small rounds: few mirrors, and no hubs."""
-        has_hubs = self.mirrors.cluster.reduce(int(self.edges.out_degrees.max(initial=0)), "max") > _HUB_DEGREE
+        has_hubs = self.highest_degree > _HUB_DEGREE
         return bool(self.stats["replication"] < _FEW_COPIES and not has_hubs)
 
     @cached_property

@@ -24,7 +24,6 @@ R = TypeVar("R")
 MOST_THREADS = 1024
 _LEAST_PER_TASK = 1 << 15
 _MOST_PER_TASK = 1 << 23
-_TASKS_PER_THREAD = 4
 _POLLS_BEFORE_SLEEPING = 2000
 
 _chosen: ContextVar[int | None] = ContextVar("threads", default=None)
@@ -120,10 +119,10 @@ def drain(queue: deque[T]) -> Iterator[T]:
             return
 
 
-def split(count: int, item_cost: int = 1) -> list[tuple[int, int]]:
+def split(count: int, item_cost: int = 1, tasks_per_thread: int = 4) -> list[tuple[int, int]]:
     """Cut 0..count into a few ranges per thread, each worth a task and none long enough to delay Ctrl-C."""
     threads = thread_count()
-    even = count * item_cost // (_TASKS_PER_THREAD * threads if threads > 1 else 1)
+    even = -(-count * item_cost // (tasks_per_thread * threads if threads > 1 else 1))
     size = max(1, min(max(even, _LEAST_PER_TASK), _MOST_PER_TASK) // item_cost)
     size += -size % 64 if item_cost < 64 else 0  # Tasks over vertices never share a word of a bitmap.
     return list(pairwise([*range(0, count, size), count]))

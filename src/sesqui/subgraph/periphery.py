@@ -16,6 +16,7 @@ from sesqui.graph.graph import Graph
 from sesqui.graph.id_table import KeyTable
 from sesqui.graph.numbering import Numbering
 from sesqui.graph.routes import Routes
+from sesqui.graph.shard import Shard
 from sesqui.runtime.arrays import Array, starts_of
 from sesqui.runtime.bulk import inverse, take
 from sesqui.runtime.cluster import Cluster
@@ -23,7 +24,7 @@ from sesqui.runtime.threads import split
 from sesqui.subgraph.homes import Homes
 from sesqui.subgraph.part import Part, part_of
 from sesqui.subgraph.rounds import Reduction, Rounds, narrow_numbers
-from sesqui.subgraph.wedges import Wedges
+from sesqui.subgraph.wedges import Wedges, renumbered
 
 _DEFAULT_MIN_EDGES = 1 << 18  # The work grows faster than the edges, so a rank pays for itself sooner.
 _CORE_SHARE = 16
@@ -46,14 +47,9 @@ class Counts(NamedTuple):
 def count_triangles(graph: Graph, min_edges: int | None, by_vertex: bool, by_direction: bool = False) -> Counts:
     """Count on the simple undirected graph. `by_direction` credits a corner twice if the far side runs both ways."""
     rounds = Rounds(graph.cluster, min_edges, _DEFAULT_MIN_EDGES)
-    if not by_direction and _shard_serves(graph):
+    if graph.is_built and not (by_direction or graph.cluster.size > 1 or graph.directed or graph.weighted):
         rounds.record(graph.edge_count)
-        edges, to_id_order = graph.shard.edges, graph.shard.masters.to_id_order
-        wedges = Wedges(edges.by_source, edges.by_source, by_vertex)
-        wedges.close_own()
-        if wedges.credit is None:
-            return Counts(wedges.total, None, None, rounds)
-        return Counts(wedges.total, to_id_order(wedges.credit), to_id_order(edges.out_degrees - edges.loops()), rounds)
+        return _count_on_shard(graph.shard, by_vertex, rounds)
     places, part = _by_place(graph, by_direction)
     reduction = _Periphery(graph.numbering, by_vertex)
     rounds.run(reduction, part)
@@ -64,13 +60,19 @@ def count_triangles(graph: Graph, min_edges: int | None, by_vertex: bool, by_dir
     return Counts(total, homes.fetch(reduction.credit), homes.fetch(reduction.degrees), rounds)
 
 
-def _shard_serves(graph: Graph) -> bool:
-    """Whether the built rows are those of the whole simple graph, in an order that keeps lower neighbours few."""
-    if not graph.is_built or graph.cluster.size > 1 or graph.directed or graph.weighted:
-        return False
-    shard = graph.shard
+def _count_on_shard(shard: Shard, by_vertex: bool, rounds: Rounds) -> Counts:
+    """The built rows are those of the whole simple graph. Their order may keep lower neighbours few already."""
+    edges, to_id_order = shard.edges, shard.masters.to_id_order
     has_hubs_first = shard.masters.order is not None and not shard.has_locality
-    return has_hubs_first or shard.edges.out_degrees.max(initial=0) <= _MODEST_DEGREE
+    is_in_order = has_hubs_first or shard.highest_degree <= _MODEST_DEGREE
+    places = None if is_in_order else _places(shard.mirrors.cluster, edges.out_degrees).astype(np.uint32)
+    rows = edges.by_source if places is None else renumbered(edges.by_source, places)
+    wedges = Wedges(rows, rows, by_vertex)
+    wedges.close_own()
+    if wedges.credit is None:
+        return Counts(wedges.total, None, None, rounds)
+    credit = wedges.credit if places is None else take(wedges.credit, places)
+    return Counts(wedges.total, to_id_order(credit), to_id_order(edges.out_degrees - edges.loops()), rounds)
 
 
 def _by_place(graph: Graph, by_direction: bool) -> tuple[Array, Part]:

@@ -76,15 +76,25 @@ def _join_to_last(start: int, stop: int, step: int, offsets: Array, neighbours: 
 
 
 @kernel
-def _join_rows(
-    start: int, stop: int, offsets: Array, neighbours: Array, giant: Any, only_lower: bool, parent: Array
-) -> None:
+def _join_rows(start: int, stop: int, offsets: Array, neighbours: Array, only_lower: bool, parent: Array) -> None:
+    for vertex in span(start, stop):
+        for edge in span(offsets[vertex], offsets[vertex + np.uint64(1)]):
+            if only_lower and neighbours[edge] >= vertex:
+                break
+            join(parent, np.uint32(vertex), neighbours[edge])
+
+
+@kernel
+def _join_to_giant(start: int, stop: int, offsets: Array, neighbours: Array, giant: Any, parent: Array) -> None:
+    """A vertex needs no further edge once it is in the giant: the other end will come by itself."""
+    giant = find(parent, giant)
     for vertex in span(start, stop):
         if parent[parent[vertex]] != giant:
             for edge in span(offsets[vertex], offsets[vertex + np.uint64(1)]):
-                if only_lower and neighbours[edge] >= vertex:
-                    break
                 join(parent, np.uint32(vertex), neighbours[edge])
+                giant = parent[giant]
+                if parent[parent[vertex]] == giant:
+                    break
 
 
 def lower_to(lowest: Array, root: Any, number: Any) -> None:
@@ -153,12 +163,12 @@ def roots_by_sampling(edges: EdgeBlock) -> Array:
         parent = np.arange(size, dtype=np.uint32)
     if giant == NO_GIANT:
         ranges = rows.row_ranges(max(len(split(size)), len(edges) >> 22)) if thread_count() > 1 else split(size)
-        run_ranges(_join_rows, ranges, rows.offsets, rows.neighbours, giant, edges.symmetric, parent)
+        run_ranges(_join_rows, ranges, rows.offsets, rows.neighbours, edges.symmetric, parent)
     else:
         flatten(parent)
         # An edge between the giant and another vertex is seen from the other's side, whichever end that is.
         for side in [rows] if edges.symmetric else [rows, edges.by_target]:
-            run_ranges(_join_rows, size, side.offsets, side.neighbours, giant, False, parent)
+            run_ranges(_join_to_giant, size, side.offsets, side.neighbours, giant, parent)
     flatten(parent)
     return parent
 

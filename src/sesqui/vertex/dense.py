@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sesqui.graph.block import FIRST_SOURCES
-from sesqui.graph.tiles import WINDOW, WINDOW_BITS, Tiles
+from sesqui.graph.tiles import WIDTHS, Tiles
 from sesqui.runtime.arrays import Array
 from sesqui.runtime.bitmaps import has_bit, mask_of, set_bit
 from sesqui.runtime.jit import kernel
-from sesqui.runtime.primitives import ahead, as_item, load, on_stack, prefetch, span, store, trailing_zeros
+from sesqui.runtime.primitives import ahead, as_item, load, load_word, on_stack, prefetch, span, store, trailing_zeros
 from sesqui.vertex.steps import (
     ANY_WILL_DO,
     PRIORITISED,
@@ -27,6 +27,7 @@ from sesqui.vertex.steps import (
 )
 
 _ONE = np.uint64(1)
+_BYTES_TO_BITS = np.uint64(0x0102040810204080)
 _LINE = 16  # Edges in a cache line.
 
 
@@ -94,12 +95,12 @@ def pull(
 
 @kernel
 def push_any(
-    thread: int, team: int, rows: Rows, frontier: DenseFrontier, reached: Array, totals: Array, runs: Array
+    start: int, stop: int, step: int, rows: Rows, frontier: DenseFrontier, reached: Array, totals: Array, runs: Array
 ) -> None:
     """Where any contribution will do, threads may overwrite each other's. `reached` is a bitmap, or a byte each."""
     run, words = on_stack(runs[0]), len(frontier.active)
-    for word_index in range(thread, words, team):
-        soon, later = ahead(word_index, 8 * team, words), ahead(word_index, 16 * team, words)
+    for word_index in range(start >> 6, stop + 63 >> 6, step):
+        soon, later = ahead(word_index, 8 * step, words), ahead(word_index, 16 * step, words)
         if frontier.active[later]:
             prefetch(rows.offsets, lowest_vertex(later, frontier.active[later]))
         if frontier.active[soon]:
@@ -118,6 +119,18 @@ def push_any(
                 else:
                     set_bit(reached, target)
                 store(totals, target, contribution(message, rows.weights, edge, totals, run))
+
+
+@kernel
+def touch_flagged(start: int, stop: int, flags: Array, touched: Array, is_open: Array) -> None:
+    """Move the bytes that `push_any` has set, here seen as words, into the bitmap."""
+    for word_index in span(start >> 6, stop + 63 >> 6):
+        word = np.uint64(0)
+        for part in span(0, 8):
+            eight = word_index * np.uint64(8) + part
+            word |= (flags[eight] * _BYTES_TO_BITS >> np.uint64(56)) << part * np.uint64(8)
+            flags[eight] = 0
+        touched[word_index] |= word & is_open[word_index]
 
 
 @kernel
@@ -158,32 +171,59 @@ def pull_and_apply(
     runs[0] = run
 
 
-def _ends(edge: Any) -> tuple[np.uint64, np.uint64]:
-    return np.uint64(edge) >> np.uint64(WINDOW_BITS), np.uint64(edge) & np.uint64(WINDOW - 1)
-
-
 @kernel
 def sweep_active(band: int, tiles: Tiles, frontier: DenseFrontier, inbox: Inbox, runs: Array) -> None:
     """Deliver along those edges of a band whose source is active."""
     run = on_stack(runs[0])
     first_target = np.uint64(tiles.band_targets[band])
     for tile in range(tiles.band_tiles[band], tiles.band_tiles[band + 1]):
-        first_source = np.uint64(tiles.tile_sources[tile])
-        for edge in span(tiles.tile_edges[tile], tiles.tile_edges[tile + 1]):
-            source, target = _ends(tiles.edges[edge])
-            if has_bit(frontier.active, first_source + source):
-                message = load(frontier.messages, first_source + source)
-                _offer(
-                    inbox,
-                    first_target + target,
-                    contribution(message, tiles.weights, edge, inbox.totals, run),
-                )
+        first_source, edge = np.uint64(tiles.tile_sources[tile]), np.uint64(tiles.tile_edges[tile])
+        at = edge + edge
+        for width in range(WIDTHS):
+            for _ in range(tiles.tile_bundles[tile, width]):
+                target = first_target + tiles.bundles[at]
+                for _ in range(1 << width):
+                    at += _ONE
+                    source = first_source + tiles.bundles[at]
+                    if has_bit(frontier.active, source):
+                        message = load(frontier.messages, source)
+                        _offer(inbox, target, contribution(message, tiles.weights, edge, inbox.totals, run))
+                    edge += _ONE
+                at += _ONE
 
 
-def _accumulate(edge: Any, tiles: Tiles, window: Array, totals: Array, run: Any) -> None:
-    source, target = _ends(tiles.edges[edge])
-    value = contribution(load(window, source), tiles.weights, edge, totals, run)
-    store(totals, target, combine(load(totals, target), value))
+def _part(bundles: Array, at: Any, place: int) -> np.uint64:
+    """Of the bundle at `at`. One load serves four parts."""
+    return load_word(bundles, at + (place & ~3)) >> np.uint64(16 * (place & 3)) & np.uint64(0xFFFF)
+
+
+def _add_bundle(size: int, at: Any, edge: Any, tiles: Tiles, window: Array, totals: Array, run: Any) -> None:
+    target = _part(tiles.bundles, at, 0)
+    total = contribution(load(window, _part(tiles.bundles, at, 1)), tiles.weights, np.uint64(edge), totals, run)
+    for step in range(1, size):
+        message = load(window, _part(tiles.bundles, at, step + 1))
+        value = contribution(message, tiles.weights, np.uint64(edge + step), totals, run)
+        total = as_item(totals, combine(total, value))
+    store(totals, target, combine(load(totals, target), total))
+
+
+def _add_bundles(
+    size: int, count: int, start: tuple[int, int], tiles: Tiles, window: Array, totals: Array, run: Any
+) -> tuple[int, int]:
+    """`size` is a constant, so that the loops unroll. Returns the next bundle's place, and its edge."""
+    (at, edge), group = start, _LINE // size
+    last = at + (count - 1) * (size + 1)
+    for _ in range(count // group):
+        prefetch(tiles.bundles, at + 64 * _LINE)
+        if size < 8:
+            prefetch(window, tiles.bundles[np.uint64(min(at + 8 * _LINE * (size + 1), last) + 1)])
+        for _ in range(group):
+            _add_bundle(size, at, edge, tiles, window, totals, run)
+            at, edge = at + size + 1, edge + size
+    for _ in range(count % group):
+        _add_bundle(size, at, edge, tiles, window, totals, run)
+        at, edge = at + size + 1, edge + size
+    return at, edge
 
 
 @kernel
@@ -191,16 +231,12 @@ def sweep_all(band: int, tiles: Tiles, messages: Array, totals: Array, runs: Arr
     """Combine along every edge of a band. `totals` starts at the band's first target."""
     run = on_stack(runs[0])
     for tile in range(tiles.band_tiles[band], tiles.band_tiles[band + 1]):
-        window = messages[tiles.tile_sources[tile] :]
-        at, stop = tiles.tile_edges[tile], tiles.tile_edges[tile + 1]
-        while at + _LINE <= stop:
-            prefetch(tiles.edges, at + 32 * _LINE)
-            prefetch(window, _ends(tiles.edges[ahead(at, 8 * _LINE, stop)])[0])
-            for step in span(0, _LINE):
-                _accumulate(np.uint64(at) + step, tiles, window, totals, run)
-            at += _LINE
-        for edge in span(at, stop):
-            _accumulate(edge, tiles, window, totals, run)
+        window, counts = messages[tiles.tile_sources[tile] :], tiles.tile_bundles[tile]
+        start = 2 * tiles.tile_edges[tile], tiles.tile_edges[tile]
+        start = _add_bundles(1, counts[0], start, tiles, window, totals, run)
+        start = _add_bundles(2, counts[1], start, tiles, window, totals, run)
+        start = _add_bundles(4, counts[2], start, tiles, window, totals, run)
+        _add_bundles(8, counts[3], start, tiles, window, totals, run)
 
 
 @kernel

@@ -26,6 +26,8 @@ class Pusher:
         self._outboxes = new_outboxes(frontier.team, lane_count(frontier.lanes), execution.total_type)
         self._is_prioritised = execution.program.priority is not None
         self._final_stage = RELEASE if self._is_prioritised else APPLY
+        may_read_half_a_total = execution.program.monotone and len(execution.total_type.names or ()) > 1
+        self._keeps_own = lane_count(frontier.lanes) == frontier.team and not may_read_half_a_total
         self.agrees_on_priorities = True
 
     def whole_rounds(
@@ -81,7 +83,7 @@ class Pusher:
         team = frontier.team if (frontier.edges if first == PUSH else listed.sum()) > EDGES_WORTH_A_TEAM else 1
         least_edges = _EDGES_TOO_FEW_FOR_A_TEAM if team > 1 else 0
         most_edges = most_edges if team == frontier.team else min(most_edges, EDGES_WORTH_A_TEAM)
-        orders = Orders(team, first, last, most_rounds, least_edges, most_edges, most_work)
+        orders = Orders(team, first, last, most_rounds, least_edges, most_edges, most_work, self._keeps_own)
         barrier, runs = new_barrier(), execution.runs(team)
         rows = execution.rows((execution.flow.edges if edges is None else edges).by_source)
         shared = execution.columns, rows, frontier.lanes, self._outboxes, frontier.waiting, self._inbox, runs

@@ -63,6 +63,8 @@ class Orders(NamedTuple):
     """Return before a round with more."""
     most_work: int
     """Return after about this many edges."""
+    keeps_own: bool
+    """Whether a thread delivers to its lane while others still push, and so still read the totals."""
 
 
 def _push(
@@ -131,17 +133,39 @@ def _sort_by_lane(thread: int, filled: int, lanes: Lanes, outboxes: Outboxes) ->
         store(values[1], place, load(values[0], at))
 
 
+def _take_in(lanes: Lanes, inbox: Inbox, touched: int, target: Any, value: Any) -> int:
+    """Deliver to a target of the lane whose list of touched vertices ends at `touched`. Returns the new end."""
+    if not PREFERENCE or can_matter(inbox, target, value):
+        lanes.touched[np.uint64(touched)] = target
+        touched += deliver(inbox, target, value)
+    return touched
+
+
+def _keep_own(thread: int, filled: int, offsets: Array, lanes: Lanes, outboxes: Outboxes, inbox: Inbox) -> int:
+    """Deliver what is for the thread's first lane now, which spares it the sort. Returns how much is left."""
+    targets, values = outboxes.targets[thread, 0], outboxes.values[thread, 0]
+    touched, left = lanes.starts[thread] + lanes.counters[thread, TOUCHED], 0
+    for at in span(0, filled):
+        target, value = targets[at], load(values, at)
+        if lane_of(lanes, target) == thread:
+            prefetch(offsets, target)
+            touched = _take_in(lanes, inbox, touched, target, value)
+        else:
+            targets[np.uint64(left)] = target
+            store(values, left, value)
+            left += 1
+    lanes.counters[thread, TOUCHED] = touched - lanes.starts[thread]
+    return left
+
+
 def _collect(lane: int, team: int, lanes: Lanes, outboxes: Outboxes, inbox: Inbox) -> None:
     touched = lanes.starts[lane] + lanes.counters[lane, TOUCHED]
     for thread in range(team):
         targets, values = outboxes.targets[thread, 1], outboxes.values[thread, 1]
         for at in span(outboxes.lane_ends[thread, lane], outboxes.lane_ends[thread, lane + 1]):
-            value = load(values, at)
             if PREFERENCE:
                 prefetch(inbox.totals, targets[ahead(at, 2 * _AHEAD, OUTBOX)])
-            if not PREFERENCE or can_matter(inbox, targets[at], value):
-                lanes.touched[np.uint64(touched)] = targets[at]
-                touched += deliver(inbox, targets[at], value)
+            touched = _take_in(lanes, inbox, touched, targets[at], load(values, at))
     lanes.counters[lane, TOUCHED] = touched - lanes.starts[lane]
 
 
@@ -203,6 +227,8 @@ def run_rounds(
         if stage == PUSH:
             run.round = first_round + rounds + 1
             filled, is_finished = _push(team, thread, rows, lanes, outboxes, inbox, run)
+            if orders.keeps_own:
+                filled = _keep_own(thread, filled, rows.offsets, lanes, outboxes, inbox)
             _sort_by_lane(thread, filled, lanes, outboxes)
             lanes.counters[thread, UNFINISHED] = not is_finished
             if not meet(barrier, team):

@@ -1,5 +1,6 @@
 """Synchronous rounds over a frontier: broadcast, gather, reduce, apply."""
 
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -8,11 +9,12 @@ import numpy as np
 from sesqui.graph.block import EdgeBlock
 from sesqui.graph.phase import Cargo, Work
 from sesqui.runtime.arrays import NOTHING, Array, cut_evenly
-from sesqui.runtime.bitmaps import bitmap_of, clear_bit, count_common
+from sesqui.runtime.bitmaps import clear_bit, count_common
 from sesqui.runtime.jit import kernel
 from sesqui.runtime.progress import Activity
-from sesqui.runtime.threads import run_tasks, split, thread_count
+from sesqui.runtime.threads import run_ranges, run_tasks, split, thread_count
 from sesqui.vertex.combiners import ANY
+from sesqui.vertex.dense import touch_flagged
 from sesqui.vertex.direction import Direction, Prospect, direction_of_class
 from sesqui.vertex.execution import Execution
 from sesqui.vertex.frontier_run import FrontierRun
@@ -21,6 +23,7 @@ from sesqui.vertex.pushing import EDGES_WORTH_A_TEAM
 _VERTICES_PER_EDGE_TO_APPLY_IN_ORDER = 8
 _VERTICES_PER_EDGE_TO_MARK = 64
 _EDGES_WORTH_LEAVING_THE_KERNEL = 1 << 14
+_EDGES_WORTH_TASKS_TO_APPLY = 1 << 20
 _EDGES_PER_NEIGHBOURHOOD_TASK = 1 << 20
 
 
@@ -139,7 +142,9 @@ class Supersteps(FrontierRun):
         execution = self._execution
         if direction == "push":
             is_large = self._frontier.edges > self._most_to_list and execution.program.priority is None
-            (self._push_any if self._may_overwrite and is_large else self._pusher.push)(edges)
+            if self._may_overwrite and is_large:
+                return self._push_any(edges)
+            self._pusher.push(edges)
             return None
         shared: Any = self._frontier.marked(), self._inbox, execution.next_run()
         stop = execution.shard.size if self._flow.targets else self._masters
@@ -150,17 +155,24 @@ class Supersteps(FrontierRun):
         ranges = [band for band in pairwise(tiles.band_targets.tolist()) if band[0] < stop]
         return Work(ranges, lambda band: self._kernels.sweep_active(band, tiles, *shared))
 
-    def _push_any(self, edges: EdgeBlock) -> None:
-        execution, inbox, team = self._execution, self._inbox, self._frontier.team
+    def _push_any(self, edges: EdgeBlock) -> Work | None:
+        execution, inbox, team, size = self._execution, self._inbox, self._frontier.team, self._execution.shard.size
         rows, frontier, run = execution.rows(edges.by_source), self._frontier.marked(), execution.next_run()
+        push = self._kernels.push_any
         if execution.shard.has_locality:  # Neighbours would wait for each other at the words of a bitmap.
-            flags = np.zeros(execution.shard.size, np.uint8)
-            reached: Any = [flags] * team
-        else:
-            reached = np.zeros((team, len(inbox.open)), np.uint64)
-        run_tasks(lambda t: self._kernels.push_any(t, team, rows, frontier, reached[t], inbox.totals, run), range(team))
-        marked = bitmap_of(flags) if execution.shard.has_locality else np.bitwise_or.reduce(reached)
-        inbox.touched[:] |= marked & inbox.open
+            flags = self._flags.view(np.uint8)
+            run_ranges(push, edges.even_rows if team > 1 else size, 1, rows, frontier, flags, inbox.totals, run)
+            stop = size if self._flow.targets else self._masters
+            ranges = split(stop) if self._frontier.edges > _EDGES_WORTH_TASKS_TO_APPLY else [(0, stop)]
+            return Work(ranges, lambda task: touch_flagged(*ranges[task], self._flags, inbox.touched, inbox.open))
+        reached = np.zeros((team, len(inbox.open)), np.uint64)  # Hubs come first, so threads take turns at the words.
+        run_tasks(lambda t: push(64 * t, size, team, rows, frontier, reached[t], inbox.totals, run), range(team))
+        inbox.touched[:] |= np.bitwise_or.reduce(reached) & inbox.open
+        return None
+
+    @cached_property
+    def _flags(self) -> Array:
+        return np.zeros(8 * len(self._inbox.open), np.uint64)
 
     def _settle_mirrors(self) -> None:
         """Tell mirrors that their masters have settled, so that pulls skip them and pushes send them nothing."""
