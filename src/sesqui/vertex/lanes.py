@@ -18,7 +18,7 @@ OUTBOX = 1 << 16
 _VERTICES_PER_LANE = 1 << 16
 
 # Counters. Those that other threads poll during a push have a cache line of their own.
-ACTIVE, ACTIVE_EDGES, TOUCHED, WAITING, WAITING_EDGES, UNFINISHED = range(6)
+ACTIVE, ACTIVE_EDGES, TOUCHED, WAITING, WAITING_EDGES, UNFINISHED, WAITED, WAITED_AGAIN = range(8)
 CLAIMED = 16
 COUNTERS = 32
 

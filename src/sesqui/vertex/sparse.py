@@ -13,7 +13,7 @@ from sesqui.runtime.bitmaps import clear_bit
 from sesqui.runtime.jit import kernel
 from sesqui.runtime.primitives import ahead, fetch_add, load, on_stack, prefetch, span, store
 from sesqui.runtime.team import meet
-from sesqui.vertex.buckets import Waiting, bucket_scale, fill_buckets, last_bucket_taken, release, wait
+from sesqui.vertex.buckets import Waiting, bucket_scale, fill_buckets, last_bucket_taken, next_reach, release, rework_so_far, wait
 from sesqui.vertex.lanes import (
     ACTIVE,
     ACTIVE_EDGES,
@@ -219,7 +219,8 @@ def run_rounds(
     own_lanes = range(thread, lane_count(lanes), team)
     first_round = run.round
     stage, rounds, pushed, small_rounds = orders.first_stage, 0, 0, 0
-    lowest, first_step, budget = bucket_scale(waiting, lanes) if PRIORITISED else (0.0, 0, 0)
+    reach, rework = waiting.reach[0], rework_so_far(lanes)
+    lowest, first_step, budget = bucket_scale(waiting, lanes, reach) if PRIORITISED else (0.0, 0, 0)
     edges = counter_sum(lanes, ACTIVE_EDGES)
     if not meet(barrier, team):
         return rounds, pushed
@@ -246,14 +247,16 @@ def run_rounds(
                 if stage == APPLY:
                     _apply(lane, masters, columns, rows.offsets, lanes, waiting, inbox, run)
                 elif PRIORITISED and stage == FILL_BUCKETS:
-                    fill_buckets(waiting, lanes, lane, lowest, first_step)
+                    fill_buckets(waiting, lanes, lane, lowest, first_step, budget)
                 elif PRIORITISED:
                     cut = lowest, first_step, last_bucket_taken(waiting, budget)
                     release(waiting, lanes, lane, cut, columns, rows.offsets, run)
             if not meet(barrier, team):
                 break
             if PRIORITISED and stage == APPLY:
-                lowest, first_step, budget = bucket_scale(waiting, lanes)
+                before, rework = rework, rework_so_far(lanes)
+                reach = next_reach(reach, before, rework)
+                lowest, first_step, budget = bucket_scale(waiting, lanes, reach)
         if stage != orders.last_stage:
             stage += 1
             continue
@@ -263,5 +266,5 @@ def run_rounds(
             break
         if small_rounds > _SMALL_ROUNDS_IN_A_ROW or pushed + rounds * _WORK_PER_ROUND > orders.most_work:
             break
-    runs[thread] = run
+    runs[thread], waiting.reach[0] = run, reach
     return rounds, pushed
