@@ -87,6 +87,14 @@ def mesh(side, keep=0.8):
     return Edges(side * side, src[kept], dst[kept], directed=False)
 
 
+def crawl(size, count):
+    """Most edges join near ids, and some vertices are hubs, as on the web."""
+    rng = np.random.default_rng(size)
+    dst = (size * rng.random(count)).astype(np.int64)
+    dst[::4] &= ~511
+    return Edges(size, (dst + rng.geometric(1 / 40, count) - 20) % size, dst)
+
+
 def path(size):
     return Edges(size, np.arange(size - 1), np.arange(1, size))
 

@@ -5,10 +5,12 @@ from dataclasses import replace
 import numpy as np
 import oracles
 import pytest
-from graphs import layout_of, mesh, path, skewed, spindle, uniform
+from graphs import crawl, layout_of, mesh, path, skewed, spindle, uniform
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.sparse import tril
 
 import sesqui as sq
+from sesqui.algorithms.sssp import SSSP
 
 # A graph, the order that it should get, and the directions that a search from its hub should take.
 # Above 2^18 vertices, shortest paths are screened in degree order and in scattered id order.
@@ -17,6 +19,7 @@ SHAPES = {
     "skewed undirected": (lambda: skewed(270_001, 600_000).undirected(), "degrees", {"push", "pull"}),
     "uniform": (lambda: uniform(70_001, 700_000), "ids, scattered", {"push", "pull"}),
     "beyond the screens": (lambda: uniform(1_100_001, 1_700_000), "ids, scattered", {"push"}),
+    "crawl": (lambda: crawl(70_001, 900_000).undirected(), "ids, local", {"push"}),
     "small mesh": (lambda: mesh(200), "ids, local", {"push"}),
     "mesh": (lambda: mesh(520), "patches", {"push"}),
     "shuffled mesh": (lambda: mesh(520).with_ids_shuffled(), "patches", {"push"}),
@@ -95,6 +98,18 @@ def test_repeats_count_once_without_weights(directed):
     assert_allclose(result.values, oracles.ranks_after(edges, 3), rtol=1e-9)
 
 
+def test_weights_over_many_orders_make_few_vertices_scatter_twice():
+    def count(v, distance, run):
+        v.distance, v.visits = distance, v.visits + 1
+        return True
+
+    counting = replace(SSSP, state={**SSSP.state, "visits": 0}, apply=count)
+    edges = mesh(300, keep=1).weighted("nine orders")
+    result = sq.run(edges.graph(), counting, seeds={0: 0.0})
+    assert_array_equal(result["distance"], oracles.distances(edges, 0))
+    assert result["visits"].mean() < 5
+
+
 def test_a_negative_weight_names_its_edge_after_reordering():
     edges = skewed(20_000, 100_000).weighted("float32")
     edges.weight[777] = -1
@@ -102,3 +117,12 @@ def test_a_negative_weight_names_its_edge_after_reordering():
     assert layout_of(graph) == "degrees"
     with pytest.raises(sq.InputError, match=f"from {edges.src[777]} to {edges.dst[777]} "):
         sq.pagerank(graph)
+
+
+@pytest.mark.parametrize("make", [lambda: crawl(20_000, 300_000), lambda: uniform(1 << 19, 2_300_000)])
+def test_triangles_of_rows_that_are_renumbered_or_sieved(make):
+    edges = make().undirected()
+    lower = tril(oracles.matrix(edges.weighted("nine orders")) != 0, -1, "csr").astype(int)
+    graph = edges.graph().build()
+    assert sq.triangle_count(graph) == (lower @ lower).multiply(lower).sum() > 0
+    assert_array_equal(sq.triangles(graph).values, sq.triangles(edges.graph()).values)

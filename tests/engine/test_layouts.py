@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 import pytest
-from graphs import skewed, small, spindle, uniform
+from graphs import crawl, skewed, small, spindle, uniform
 from hypothesis import given
 from hypothesis import strategies as st
 from io_support import quick
@@ -31,6 +31,7 @@ SHAPES = {
     "exactly one window": lambda: uniform(WINDOW, 1000),
     "empty tiles": lambda: uniform(5 * WINDOW + 1, 12),
     "skewed": lambda: skewed(2 * WINDOW + 77, 1_200_000),
+    "near ends": lambda: crawl(WINDOW + 9000, 400_000),
     "a row larger than a bin": lambda: spindle(140_000),
 }
 
@@ -81,13 +82,18 @@ def test_rows_and_tiles_keep_each_weight_with_its_edge(shape):
     src = np.repeat(np.arange(edges.size), np.diff(rows.offsets))
     assert_array_equal(sorted_edges(src, rows.neighbours, rows.weights), expected)
     tiles = build_tiles(rows)
-    sizes = np.diff(tiles.tile_edges)
-    band = np.repeat(np.repeat(np.arange(len(tiles.band_targets) - 1), np.diff(tiles.band_tiles)), sizes)
-    src = np.repeat(tiles.tile_sources, sizes) + tiles.edges // WINDOW
-    dst = tiles.band_targets[band] + tiles.edges % WINDOW
-    assert_array_equal(sorted_edges(src, dst, tiles.weights), expected)
-    assert sizes.all()
-    assert (dst < tiles.band_targets[band + 1]).all()
-    assert (np.diff(band * edges.size + src) >= 0).all()
+    src, dst = [np.zeros(0, int)], [np.zeros(0, int)]
+    for tile, band in enumerate(np.repeat(np.arange(len(tiles.band_targets) - 1), np.diff(tiles.band_tiles))):
+        at = 2 * tiles.tile_edges[tile]
+        for width, count in enumerate(tiles.tile_bundles[tile]):
+            bundles = tiles.bundles[at : (at := at + count * (2**width + 1))].reshape(count, 2**width + 1).astype(int)
+            src.append(tiles.tile_sources[tile] + bundles[:, 1:].ravel())
+            dst.append(tiles.band_targets[band] + bundles[:, 0].repeat(2**width))
+            assert (dst[-1] < tiles.band_targets[band + 1]).all()
+            assert width or (np.diff(src[-1]) >= 0).all()
+    assert_array_equal(sorted_edges(np.concatenate(src), np.concatenate(dst), tiles.weights), expected)
+    assert np.diff(tiles.tile_edges).all()
+    if shape == "near ends":
+        assert tiles.tile_bundles.any(axis=0).all()
     if shape == "skewed":
         assert len(tiles.band_targets) - 1 > len(set(tiles.tile_sources)) == 3

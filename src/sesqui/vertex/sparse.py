@@ -13,7 +13,16 @@ from sesqui.runtime.bitmaps import clear_bit
 from sesqui.runtime.jit import kernel
 from sesqui.runtime.primitives import ahead, fetch_add, load, on_stack, prefetch, span, store
 from sesqui.runtime.team import meet
-from sesqui.vertex.buckets import Waiting, bucket_scale, fill_buckets, last_bucket_taken, next_reach, release, rework_so_far, wait
+from sesqui.vertex.buckets import (
+    Waiting,
+    bucket_scale,
+    fill_buckets,
+    last_bucket_taken,
+    next_reach,
+    release,
+    rework_so_far,
+    wait,
+)
 from sesqui.vertex.lanes import (
     ACTIVE,
     ACTIVE_EDGES,
