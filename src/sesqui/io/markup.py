@@ -42,6 +42,8 @@ def read_markup(file: InputFile, *, weight: Any) -> EdgeSource:
     nx = _networkx()
     with file.open() as stream:
         data = bytes(stream.read())
+    if file.encoding:  # It is UTF-8 by now, whatever it declares.
+        data = re.sub(rb"\A<\?xml[^>]*>", b"", data)
     is_graphml = file.ending == ".graphml" or _XML_OPENING.match(data) is not None
     form = "GraphML" if is_graphml else "GML"
     try:
