@@ -17,6 +17,7 @@ import numpy as np
 import pytest
 
 from sesqui.interop.backend import Backend
+from sesqui.interop.compiled_walk import CompiledWalk
 from sesqui.interop.info import FUNCTIONS
 
 pytestmark = pytest.mark.filterwarnings("ignore:Note. conversions to backend graphs")
@@ -237,3 +238,19 @@ print(sum(nx.clustering(nx.complete_graph(700)).values()), heavy())
         "485100 []",
         "700.0 ['numba', 'numpy', 'pyarrow']",
     ]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(
+    "node",
+    [int, str, np.int64, lambda n: -n, lambda n: n * 10**30 + 1, lambda n: (n, 0)],
+    ids=["int", "str", "NumPy", "-1 hashes as -2", "huge", "tuple"],
+)
+def test_the_walk_over_a_large_graph_gives_its_edges(kind, node):
+    rng, graph = random.Random(1), kind()
+    graph.add_nodes_from(map(node, rng.sample(range(1200), 1200)))
+    graph.add_weighted_edges_from((node(rng.randrange(1100)), node(rng.randrange(40)), at) for at in range(2000))
+    for shown in (graph, graph.edge_subgraph(list(graph.edges)[50:]), nx.create_empty_copy(graph)):
+        walk = CompiledWalk(shown)
+        ends = ([walk.nodes[position] for position in end] for end in (walk.src, walk.dst))
+        assert list(zip(*ends, walk.values("weight", 1), strict=True)) == list(shown.edges(data="weight"))

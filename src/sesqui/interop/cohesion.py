@@ -37,10 +37,16 @@ def _without_loops(graph: Converted) -> tuple[Array, Array, Array]:
     return src, dst, np.bincount(np.append(src, dst), minlength=len(graph.nodes))
 
 
+def _laid_out(graph: Converted) -> sq.Graph:
+    """Counting on the shard is no slower than sorting the edges for one count, and later calls reuse it."""
+    _ = graph.simple().shard
+    return graph.simple()
+
+
 def triangles(graph: Converted, nodes: Any) -> Any:
     if nodes is not None:
         _refuse_multigraph(graph)
-    return _of_nodes(graph, sq.triangles(graph.simple()).values, nodes)
+    return _of_nodes(graph, sq.triangles(_laid_out(graph)).values, nodes)
 
 
 def _directed_clustering(graph: Converted) -> Array:
@@ -66,7 +72,7 @@ def _directed_clustering(graph: Converted) -> Array:
 
 def clustering(graph: Converted, nodes: Any, weight: None) -> Any:
     _refuse_multigraph(graph)
-    fractions = _directed_clustering(graph) if graph.original.is_directed() else sq.clustering(graph.simple()).values
+    fractions = _directed_clustering(graph) if graph.original.is_directed() else sq.clustering(_laid_out(graph)).values
     values = fractions.astype(object)
     values[fractions == 0] = 0  # NetworkX gives the integer.
     return _of_nodes(graph, values, nodes)
@@ -80,7 +86,7 @@ def average_clustering(graph: Converted, nodes: Any, weight: None, count_zeros: 
 
 def transitivity(graph: Converted) -> float:
     _refuse_multigraph(graph)
-    count, degrees = sq.triangle_count(graph.simple()), _without_loops(graph)[2]
+    count, degrees = sq.triangle_count(_laid_out(graph)), _without_loops(graph)[2]
     return 6 * count / int(degrees @ (degrees - 1)) if count else 0
 
 

@@ -1,17 +1,39 @@
 """A NetworkX graph as the engines need it. A node's position in the graph is its id, so any node will do."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from sesqui.graph.edge_list import Chunk
 from sesqui.graph.graph import Graph
-from sesqui.graph.opening import from_edges
+from sesqui.graph.ids import IdCoder
+from sesqui.interop.compiled_walk import CompiledWalk
+from sesqui.io.arrow import as_arrow
 from sesqui.io.networkx_walk import Walk
+from sesqui.io.objects import HeldEdges
 from sesqui.runtime.arrays import Array
 
 EXACT_BELOW = 2**53
+_EDGES_PER_CHUNK = 1 << 17
+
+
+class _NumberedGraph(Graph):
+    """Its ids are 0 to size - 1, so the ends of its edges are codes already."""
+
+    def __init__(self, size: int, edges: Chunk, directed: bool) -> None:
+        ids, weight = as_arrow(np.arange(size)), None if edges.weight is None else as_arrow(edges.weight)
+        super().__init__(HeldEdges("the NetworkX graph", {}, ids, edges.src, edges.dst, weight), directed)
+        self._all_ids, self._edges, self._edge_count = ids, edges, len(edges.src)
+        self.edge_list()
+
+    def stream(self, coder: IdCoder) -> Iterator[Chunk]:
+        coder.encode(self._all_ids)
+        src, dst, weight = self._edges
+        for first in range(0, len(src), _EDGES_PER_CHUNK):
+            some = slice(first, first + _EDGES_PER_CHUNK)
+            yield Chunk(src[some], dst[some], None if weight is None else weight[some])
 
 
 class Converted:
@@ -28,7 +50,7 @@ class Converted:
 
     @cached_property
     def walk(self) -> Walk:
-        return Walk(self.original)
+        return CompiledWalk(self.original)
 
     @cached_property
     def nodes(self) -> Array:
@@ -74,11 +96,11 @@ class Converted:
     @cached_property
     def without_direction(self) -> Graph:
         """Two opposite edges become parallel ones, which only a graph with weights keeps."""
-        return from_edges(self.walk.src, self.walk.dst, self.weights(None), False, np.arange(len(self.nodes)))
+        return _NumberedGraph(len(self.walk.nodes), Chunk(self.walk.src, self.walk.dst, self.weights(None)), False)
 
     def _graph(self, weights: Array | None, backward: bool) -> Graph:
         src, dst = (self.walk.dst, self.walk.src) if backward else (self.walk.src, self.walk.dst)
-        return from_edges(src, dst, weights, self.original.is_directed(), np.arange(len(self.walk.nodes)))
+        return _NumberedGraph(len(self.walk.nodes), Chunk(src, dst, weights), self.original.is_directed())
 
 
 def _exactly(values: list[Any]) -> Array:

@@ -16,22 +16,24 @@ class Walk:
     """Each edge once, in the order of `graph.edges`. `src` and `dst` are positions in `nodes`."""
 
     def __init__(self, graph: Any) -> None:
-        adjacency = dict(graph.adjacency())
-        self.nodes: list[Hashable] = list(graph)
-        self._rows = list(map(adjacency.__getitem__, self.nodes))
-        if set(map(type, self._rows)) != {dict}:  # A view's rows are slow, and may misstate their length.
+        self._adjacency = graph._adj if type(graph._adj) is dict else dict(graph.adjacency())
+        self.nodes: list[Hashable] = list(self._adjacency)
+        self._rows = list(self._adjacency.values())
+        if self._rows and type(self._rows[0]) is not dict:  # A view's rows are slow, and may misstate their length.
             self._rows = [{node: row[node] for node in row} for row in self._rows]
-        self._is_multigraph = graph.is_multigraph()
-        degrees = np.fromiter(map(len, self._rows), np.int64, len(self._rows))
-        self.src = np.repeat(np.arange(len(self.nodes), dtype=np.uint32), degrees)
-        self.dst = self._neighbours(len(self.src))
-        self._is_kept = None if graph.is_directed() else self.src <= self.dst
-        if self._is_kept is not None:
-            kept = np.flatnonzero(self._is_kept)
-            self.src, self.dst = self.src.take(kept), self.dst.take(kept)
+        self._is_directed, self._is_multigraph = graph.is_directed(), graph.is_multigraph()
+        self.src, self.dst, self._is_kept = self._ends()
         if self._is_multigraph:
             copies = np.fromiter(map(len, self._entries()), np.int64, len(self.src))
             self.src, self.dst = np.repeat(self.src, copies), np.repeat(self.dst, copies)
+
+    def _ends(self) -> tuple[Array, Array, Array]:
+        """Those of the rows' entries that are kept, and which these are: an undirected edge is in two rows."""
+        degrees = np.fromiter(map(len, self._rows), np.int64, len(self._rows))
+        src = np.repeat(np.arange(len(self.nodes), dtype=np.uint32), degrees)
+        dst = self._neighbours(len(src))
+        is_kept = (src <= dst) | self._is_directed
+        return np.compress(is_kept, src), np.compress(is_kept, dst), is_kept
 
     def _neighbours(self, count: int) -> Array:
         nodes: list[Any] = self.nodes
@@ -44,7 +46,7 @@ class Walk:
 
     def _entries(self) -> Iterator[Any]:
         entries = chain.from_iterable(map(methodcaller("values"), self._rows))
-        return entries if self._is_kept is None else compress(entries, self._is_kept.tobytes())
+        return entries if self._is_directed else compress(entries, self._is_kept.tobytes())
 
     def keys(self) -> Iterator[Hashable]:
         """Each edge's key in a multigraph."""
