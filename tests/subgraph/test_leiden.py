@@ -63,6 +63,11 @@ def test_public_graphs_are_within_a_percent_of_igraph(name):
     assert result.stats["modularity"] > 0.99 * theirs.community_leiden("modularity").modularity
 
 
+def test_a_graph_with_little_structure_keeps_the_plain_start():
+    graph = graphs.uniform(4000, 60_000).graph()
+    assert sq.leiden(graph).stats["modularity"] >= sq.leiden(graph, iterations=2).stats["modularity"]
+
+
 @pytest.mark.parametrize("edges", [graphs.skewed(20_000, 70_000), graphs.mesh(160).weighted("nine orders")])
 def test_one_seed_gives_one_answer(edges):
     expected = sq.leiden(edges.graph(), seed=5, threads=1, iterations=2)
@@ -164,7 +169,7 @@ def test_refusals(weight, options, message):
 def test_the_verifier_finds_faults(change, message):
     run = Leiden.run
     with (
-        patch.object(Leiden, "run", lambda *given, **named: replace(run(*given, **named), **change)),
+        patch.object(Leiden, "run", lambda *given: run(*given)._replace(**change)),
         pytest.raises(sq.VerificationError, match=message),
     ):
         sq.leiden(sq.from_edges([0, 2], [1, 3]), verify=True)

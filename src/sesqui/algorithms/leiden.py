@@ -26,8 +26,6 @@ from sesqui.subgraph.options import require_sync
 from sesqui.subgraph.rounds import Rounds
 
 _MIN_EDGES = 1 << 15
-_MOST_PASSES = 8
-_MOST_PASSES_IF_TINY, _TINY_EDGES = 3, 2000  # There a level costs more in calls than in edges.
 
 
 def leiden(
@@ -65,8 +63,7 @@ def leiden(
         shard = _undirected_shard(graph)
         first = first_level(shard, graph.vertex_count, rounds)
         search = Leiden(first, rounds, float(resolution), int(seed))
-        most_passes = _MOST_PASSES_IF_TINY if graph.cluster.reduce(len(shard.edges)) < 2 * _TINY_EDGES else _MOST_PASSES
-        best = search.run(iterations or most_passes, stops_early=iterations is None)
+        best = search.run(iterations, graph.cluster.reduce(len(shard.edges)) // 2)
         labels = {"community": best.labels}
         if levels:
             labels |= {f"level_{count}": best.labels_after(count) for count in range(1, max(len(best.groups), 1) + 1)}

@@ -5,7 +5,7 @@ edges, so each is connected. The next pass starts from them.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,20 +19,27 @@ from sesqui.subgraph.merging import NO_GROUP
 from sesqui.subgraph.moving import Mover
 from sesqui.subgraph.rounds import Rounds
 
-_LEAST_IMPROVEMENT = 1e-3
+_MOST_PASSES = 8
+_LEAST_IMPROVEMENT = 2e-3
 """Relative to the modularity, by a pass that is followed by another."""
+_TINY_EDGES, _MOST_PASSES_IF_TINY = 2000, 3  # There a level costs more in calls than in edges.
+_MOST_EDGES_FOR_TWO_STARTS = 1_000_000
 _CAUTION = 2.0
-"""The first pass climbs as far as it can at this multiple of the resolution, and only then at the true one. Greedy
-early merges are what later passes cannot undo: this lifts the worst seeds on social graphs by 2 to 3%."""
+"""A second start climbs as far as it can at this multiple of the resolution, and only then at the true one.
+
+That avoids greedy early merges, which later passes cannot undo, and lifts the worst seeds on social graphs by 2%.
+On graphs with little structure it loses 10%, so it competes with a plain start.
+"""
 
 
-@dataclass(frozen=True)
-class Hierarchy:
+class Hierarchy(NamedTuple):
     groups: list[Array]
     """By level and vertex: the vertex of the next level, or none for one that is a whole community already."""
     labels: Array
     """By vertex of the first level: its community."""
     modularity: float
+    is_settled: bool = False
+    """Whether a further pass is unlikely to pay."""
 
     def labels_after(self, levels: int) -> Array:
         return self.labels if levels >= len(self.groups) else _unwound(self.groups[:levels], len(self.groups[levels]))
@@ -82,21 +89,34 @@ class Leiden:
         self._mover = Mover(first, seed)
         self.passes = 0
 
-    def run(self, most_passes: int, stops_early: bool) -> Hierarchy:
-        """The best of the passes."""
-        best = Hierarchy([], inverse(self._first.live), 0.0)
-        with activity("Finding communities", None if stops_early else most_passes) as progress:
-            while self._mover.volume and self.passes < most_passes:
-                latest = self._pass(best.labels.copy())
-                improvement = latest.modularity - best.modularity if self.passes else np.inf
-                best = latest if improvement > 0 else best
-                progress.done = self.passes = self.passes + 1
-                if stops_early and improvement <= _LEAST_IMPROVEMENT * abs(best.modularity):
-                    break
+    def run(self, passes: int | None, edges: int) -> Hierarchy:
+        """The best of so many passes, or by default of as many as pay on a graph of so many edges."""
+        if not self._mover.volume:
+            return Hierarchy([], inverse(self._first.live), 0.0)
+        with activity("Finding communities", passes) as self._progress:
+            if passes is not None:
+                return self._improved(self._start(), passes - 1, stops_early=False)
+            if edges < _TINY_EDGES:
+                return self._improved(self._start(), _MOST_PASSES_IF_TINY - 1)
+            cautions = (1.0, _CAUTION) if edges <= _MOST_EDGES_FOR_TWO_STARTS else (1.0,)
+            starts = [self._improved(self._start(caution), 1) for caution in cautions]  # One pass says too little.
+            return self._improved(max(starts, key=lambda start: start.modularity), _MOST_PASSES - 2)
+
+    def _start(self, caution: float = 1.0) -> Hierarchy:
+        return self._pass(inverse(self._first.live), self._resolution * caution)
+
+    def _improved(self, best: Hierarchy, passes: int, stops_early: bool = True) -> Hierarchy:
+        for _ in range(passes):
+            if stops_early and best.is_settled:
+                break
+            latest = self._pass(best.labels.copy(), self._resolution)
+            improvement = latest.modularity - best.modularity
+            is_settled = improvement <= _LEAST_IMPROVEMENT * abs(latest.modularity)
+            best = (latest if improvement > 0 else best)._replace(is_settled=is_settled)
         return best
 
-    def _pass(self, labels: Array) -> Hierarchy:
-        level, resolution = self._first, self._resolution * (1 if self.passes else _CAUTION)
+    def _pass(self, labels: Array, resolution: float) -> Hierarchy:
+        level = self._first
         groups: list[Array] = []
         while len(level.live):
             is_counted = level.cluster.size > 1 or self._rounds.cluster.rank == 0
@@ -116,6 +136,7 @@ class Leiden:
             else:
                 break
         labels = _unwound(groups, level.size)
+        self._progress.done = self.passes = self.passes + 1
         return Hierarchy(groups, labels, self._modularity(labels, level))
 
     def _modularity(self, labels: Array, top: Level) -> float:
