@@ -1,7 +1,6 @@
 """The benchmark's command line."""
 
 import platform
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
@@ -12,6 +11,7 @@ from benchmarks import compute, file_to_file
 from benchmarks.gap import Gap
 from benchmarks.kernels import KERNELS
 from benchmarks.libraries import SciPy, Sesqui
+from benchmarks.options import some_of, the_chosen
 from benchmarks.processes import BenchmarkError
 from benchmarks.suite import FULL_SCALE, GRAPHS, WEB, WORK, Settings, SuiteGraph
 from sesqui.runtime.threads import thread_count
@@ -19,21 +19,11 @@ from sesqui.runtime.threads import thread_count
 _PARTS = ("compute", "files")
 
 
-def _some_of(names: Iterable[str]) -> object:
-    return Option(help=f"Any of {', '.join(names)}; repeatable. All by default.", show_default=False)
-
-
-def _chosen(wanted: list[str] | None, names: Iterable[str]) -> list[str]:
-    if unknown := set(wanted or ()) - set(names):
-        raise typer.BadParameter(f"{unknown.pop()!r} is not one of {', '.join(names)}")
-    return wanted or list(names)
-
-
 def main(
     gap: Annotated[Path | None, Option(help="A folder of GAP's programs. Else the peer is SciPy.")] = None,
-    part: Annotated[list[str] | None, _some_of(_PARTS)] = None,
-    graph: Annotated[list[str] | None, _some_of(GRAPHS)] = None,
-    kernel: Annotated[list[str] | None, _some_of(KERNELS)] = None,
+    part: Annotated[list[str] | None, some_of(_PARTS)] = None,
+    graph: Annotated[list[str] | None, some_of(GRAPHS)] = None,
+    kernel: Annotated[list[str] | None, some_of(KERNELS)] = None,
     scale: Annotated[int, Option(min=8, max=26, help="kron and uniform have 2^scale vertices.")] = FULL_SCALE,
     threads: Annotated[int, Option(min=1, help="For both sides. SciPy uses only one.")] = thread_count(),
     work: Annotated[Path, Option(help="Where inputs are kept between runs.")] = WORK,
@@ -46,7 +36,7 @@ def main(
 
     File to file runs on kron, or on the graphs that are named.
     """
-    parts, names, kernels = _chosen(part, _PARTS), _chosen(graph, GRAPHS), _chosen(kernel, KERNELS)
+    parts, names, kernels = the_chosen(part, _PARTS), the_chosen(graph, GRAPHS), the_chosen(kernel, KERNELS)
     settings = Settings(work.resolve(), scale, threads, web, quick)
     work.mkdir(parents=True, exist_ok=True)
     if "web" in names and not web.exists():

@@ -34,6 +34,10 @@ class Finished(NamedTuple):
     peak_bytes: int
 
 
+def sesqui(*arguments: Any) -> list[Any]:
+    return [sys.executable, "-m", "sesqui", *arguments]
+
+
 def run(command: Sequence[Any], threads: int) -> Finished:
     words = list(map(str, command))
     limits = dict.fromkeys(("OMP_NUM_THREADS", "POLARS_MAX_THREADS"), str(threads))
