@@ -17,7 +17,7 @@ class _Wish(Enum):
 
 
 IF_ANY: Final = _Wish.IF_ANY
-"""As `weight`: the weights that `True` would find, and none where it would fail."""
+"""As `weight`: the weights that `True` would find, and none where there is no such column."""
 
 ColumnName: TypeAlias = str | int
 EndChoice: TypeAlias = ColumnName | Sequence[ColumnName] | None
@@ -177,8 +177,9 @@ class EdgeColumns:
         if self.weight is None or self.weight is False:
             return None
         if isinstance(self.weight, _Wish):
-            found = [2] if table.names is None and table.width > 2 else named(table.names or [], "weight")
-            return found[0] if len(found) == 1 and table.holds_numbers(found[0]) else None
+            if table.names is None:
+                return 2 if table.width > 2 and table.holds_numbers(2) else None
+            return _position(table, "weight", "weight") if named(table.names, "weight") else None
         if self.weight is not True:
             return _position(table, self.weight, "weight")
         if table.names is None and table.width > 2:

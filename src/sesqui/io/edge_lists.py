@@ -35,10 +35,13 @@ def open_text(file: InputFile, expected: Expectation) -> TextTable:
         raise error_at(file, layout.rows[0].start, "a rule of dashes stands under the header; remove that line")
     folded = [name.casefold() for name in layout.names or []]
     if expected.needs_direction and "type" in folded and has_usual_names(folded):
-        kinds = {kind.casefold() for kind in layout.sample(folded.index("type"))}
-        if kinds and kinds <= _GEPHI_DIRECTIONS.keys():
+        kinds = layout.sample(folded.index("type"))
+        if kinds and kinds[0].casefold() in _GEPHI_DIRECTIONS:
             return _GephiTable(file, layout, expected, folded.index("type"))
-    return _PublishedList(file, layout, expected)
+    table = _PublishedList(file, layout, expected)
+    if not table.width:  # No pass will read it.
+        table.check_totals(Totals())
+    return table
 
 
 def _interactions(file: InputFile) -> TextTable:

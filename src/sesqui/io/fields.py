@@ -17,11 +17,11 @@ from sesqui.io.values import RowError, first_failure, first_true, refuse_bad_byt
 MISSING = ("", "na", "n/a", "nan", "null", "none", "\\n")
 """How programs write that there is no value, in lower case."""
 
-_ZERO, _MINUS, _POINT, _COMMA = b"0-.,"
+_ZERO, _PLUS, _MINUS, _POINT, _COMMA = b"0+-.,"
 _LOWER_CASE = 0x20
 _MOST_DIGITS = 20
 _PROBE_ROWS = 64
-_WHOLE_FLOAT = r"^-?(\d+\.0+|\d\.\d+[eE]\+\d+)$"
+_WHOLE_FLOAT = r"^-?(\d+\.0+|\d(\.\d+)?[eE]\+\d+)$"
 _COMMENT = "# "
 _TOTAL = (
     r"(?i)^((grand |sub-?)?totals?|sum|count|average|mean|summe|gesamt|gesamtergebnis|totale|totaal|total général"
@@ -44,7 +44,7 @@ def ids_from_text(texts: pa.Array, label: str, sample: list[str]) -> pa.Array:
     are_numbers = all(re.match(f"{_INTEGER}|{_WHOLE_FLOAT}", text) or text.lower() in MISSING for text in usual)
     if usual and are_numbers:
         _refuse_lookalikes(texts, label)
-    if are_numbers and _POINT in string_bytes(texts):
+    if are_numbers and (_POINT in string_bytes(texts) or _PLUS in string_bytes(texts)):
         row = first_true(pc.match_substring_regex(texts, _WHOLE_FLOAT))
         if row is not None:
             raise RowError(

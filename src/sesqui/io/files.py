@@ -36,7 +36,7 @@ _LIKE_AN_ADDRESS = re.compile(r"(?is)://|:.*@|(password|pwd)\s*=|^postgres\w*:")
 
 def find_files(source: Any, access: Access = LOCAL) -> list[InputFile]:
     """The files of a path, a glob, a folder of parts or a list of these, in the same order on every rank."""
-    is_one = isinstance(source, str | os.PathLike) or hasattr(source, "read")
+    is_one = isinstance(source, str | os.PathLike) or hasattr(source, "readable")
     files = []
     for name in source if isinstance(source, Iterable) and not is_one else [source]:
         if not (found := list(_files_of(name, access))):
@@ -58,7 +58,7 @@ def input_name(name: PathName) -> str:
 def local_files(inputs: Iterable[PathName]) -> list[str]:
     """The paths that reading these inputs opens, be they files or databases."""
     paths: list[str] = []
-    for name in map(os.fspath, inputs):
+    for name in (os.fspath(given) for given in inputs):
         if address := database_address(name):
             paths += filter(None, [address.file])
         elif name not in _STANDARD_INPUT and not _STORE.match(name):
@@ -80,7 +80,7 @@ def sibling(file: InputFile, ending: str) -> str | None:
 
 def _files_of(given: Any, access: Access) -> Iterator[InputFile]:
     if not isinstance(given, str | os.PathLike):
-        if not hasattr(given, "read"):
+        if not hasattr(given, "readable"):
             raise InputError(
                 f"expected a path, an open file, a table or a graph, not a value of type {type(given).__name__}; "
                 "give arrays and lists of ends to sesqui.from_edges"

@@ -2,7 +2,7 @@
 
 import sys
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 import pyarrow as pa
@@ -23,7 +23,7 @@ def _is_a(value: object, module: str, name: str) -> bool:
 
 
 def is_frame(value: object) -> bool:
-    if isinstance(value, Mapping) or _is_a(value, "polars", "LazyFrame"):
+    if isinstance(value, dict) or _is_a(value, "polars", "LazyFrame"):
         return True
     is_column = isinstance(value, pa.ChunkedArray) or len(getattr(value, "shape", (0, 0))) == 1
     return hasattr(value, "__arrow_c_stream__") and not is_column
@@ -36,7 +36,7 @@ class Frame(TypedHeading):
         self._given, self._stream = given, None
         self._batches: list[list[pa.Array]] = []
         self.format = f"{type(given).__module__.partition('.')[0].lstrip('_')} {type(given).__name__}"
-        if isinstance(given, Mapping) or _is_a(given, "pandas", "DataFrame"):
+        if isinstance(given, dict) or _is_a(given, "pandas", "DataFrame"):
             self._keys = list(given)
         elif _is_a(given, "polars", "LazyFrame"):
             self._keys = given.collect_schema().names()
@@ -47,9 +47,9 @@ class Frame(TypedHeading):
                 raise InputError(f"{self.name} does not offer an Arrow stream of rows: {error}") from None
             self.adopt(self._stream.schema)
             return
-        self.adopt(pa.schema([(str(key), pa.int64()) for key in self._keys]))
-        if self._keys == list(range(self.width)):  # What pandas calls the columns of a file without a header.
-            self.names = None
+        self.width = len(self._keys)
+        is_headless = self._keys == list(range(self.width))  # So pandas calls the columns of a file without a header.
+        self.names = None if is_headless else list(map(str, self._keys))
 
     @property
     def name(self) -> str:

@@ -26,11 +26,14 @@ _COMPRESSIONS = {
     "lz4": rb"\x04\x22\x4d\x18",
 }
 _COMPRESSED_ENDING = re.compile(r"\.(gz|bz2|zst|zstd|lz4)$")
-_MARKS = {codecs.BOM_UTF32_LE: "utf-32", codecs.BOM_UTF32_BE: "utf-32"} | {
+_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",  # Before UTF-16's mark, with which it starts.
+    codecs.BOM_UTF32_BE: "utf-32",
     codecs.BOM_UTF16_LE: "utf-16",
     codecs.BOM_UTF16_BE: "utf-16",
     codecs.BOM_UTF8: "utf-8",
 }
+_LEAST_CHARACTER_BYTES = {"utf-16": 2, "utf-32": 4}
 _SAMPLE_BYTES = 4 << 20
 
 
@@ -128,12 +131,13 @@ class InputFile:
             yield raw
 
     def estimated_text_size(self) -> int:
-        """The size after decompressing, if the rest shrank as the start did."""
+        """The size as UTF-8, if the rest shrank as the start did and its characters are ASCII."""
+        size = self.size // _LEAST_CHARACTER_BYTES.get((self.encoding or "")[:6], 1)
         if not self.compression:
-            return self.size
+            return size
         with self._stored() as raw, pa.CompressedInputStream(raw, self.compression) as stream:
             unpacked = len(stream.read(_SAMPLE_BYTES))
-            return unpacked if unpacked < _SAMPLE_BYTES else self.size * unpacked // int(raw.tell())
+            return size * unpacked // (self.size if unpacked < _SAMPLE_BYTES else int(raw.tell()))
 
 
 @contextmanager

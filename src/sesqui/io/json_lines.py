@@ -50,13 +50,16 @@ class JsonLinesTable(TypedHeading, Table):
         self.adopt(pa.schema({key.encode(errors="replace").decode(): kind for key, kind in types.items()}))
 
     def _parsed(self, line: bytes, offset: int) -> dict[str, Any]:
+        constants: list[str] = []
         try:
-            value = json.loads(line.decode(errors="replace"))
+            value = json.loads(line.decode(errors="replace"), parse_constant=constants.append)
         except (ValueError, RecursionError):
             value = None
         if not isinstance(value, dict):
             text = shown(line.decode(errors="replace"))
             raise error_at(self.file, offset, f"{text} is not a whole JSON object; {_ONE_A_LINE}")
+        if constants:
+            raise error_at(self.file, offset, f"{constants[0]} is not JSON; write a number, or null in other columns")
         return value
 
     def estimated_rows(self) -> int:

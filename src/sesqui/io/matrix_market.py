@@ -70,6 +70,9 @@ class _DenseMatrix(NumberedTable):
         refuse_too_short(file, header, self._entries, "entries", 1)
         super().__init__(file, header, _NAMES, shape, self._entries)
 
+    def estimated_rows(self) -> None:
+        """Any number of the entries may be zero."""
+
     def check_totals(self, totals: Totals) -> None:
         """`pieces` has counted the entries, zeros included."""
 

@@ -109,8 +109,9 @@ def _of_files(
         raise InputError(f"{name} is empty")
     edges = FileEdges(parts, wanted, directed, access.cluster or Cluster())
     edges.further = [Vertices(vertices, parts.holds_strings, expected.header, edges.joined, access)]
-    if not edges.joined:
-        edges.further += [Vertices(path, parts.holds_strings, False) for path in beside if path != str(vertices)]
+    for path in listed if edges.joined else beside:
+        if path != str(vertices):
+            edges.further.append(Vertices(path, parts.holds_strings, False, edges.joined, access))
     properties = sibling(ldbc[0], ".properties") if ldbc else None
     if properties and (said := _LDBC_DIRECTION.search(find_files(properties)[0].read(0, 1 << 16))):
         edges.directed = said[1].lower() == b"true"

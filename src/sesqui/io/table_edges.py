@@ -138,8 +138,10 @@ class FileEdges(TableEdges):
 
     def estimated_edges(self) -> int | None:
         table = self._parts.first
-        if table is None or (rows := table.estimated_rows()) is None:
-            return 0 if table is None else None
+        if table is None:
+            return 0
+        if (table.declared_rows is not None and not self._whole) or (rows := table.estimated_rows()) is None:
+            return None
         return rows * (2 if self._mirror else 1) * sum(file.size for file in self._parts.files) // table.file.size
 
     def describe(self) -> dict[str, str]:

@@ -35,6 +35,7 @@ class Parts:
         self, files: list[InputFile], name: str, expected: Expectation, choose: Callable[[Table], Columns]
     ) -> None:
         self.files, self.name, self._expected, self._choose = files, name, expected, choose
+        self._headers: dict[int, Table | None] = {}
         self.first = next(self.tables(), None)
         if self.first and id_groups(self.first):  # Neo4j keeps a header in a file of its own, before its parts.
             self._expected = replace(expected, header_if_unsure=False)
@@ -108,13 +109,21 @@ class Parts:
             raise InputError(f"{file.path} and {first.file.path} do not declare the same direction")
         return table, columns
 
+    def _header_before(self, file: InputFile) -> Table | None:
+        for index in reversed(range(self.files.index(file))):
+            if index not in self._headers:
+                table = self._table(self.files[index])
+                self._headers[index] = table if table and table.names else None
+            if self._headers[index]:
+                return self._headers[index]
+        return None
+
     def _like_first(self, table: Table, first: Table) -> Columns | None:
         """The first file's columns: by name, or by position in a part without a header."""
         if table.is_bipartite and not first.is_bipartite:
             return None
-        if table.names is None and id_groups(first):  # Its header is the nearest one before it.
-            before = (self._table(file) for file in reversed(self.files[: self.files.index(table.file)]) if file.size)
-            headed = next(other for other in before if other and other.names)
+        if table.names is None and id_groups(first):
+            headed = self._header_before(table.file) or first
             return self._choose(headed) if headed.width == table.width else None
         if first.names is None or table.names is None:
             return self.columns if table.names is None and table.width == first.width else None

@@ -62,7 +62,7 @@ class TextTable(Table):
         sample = self.layout.sample(position)
         return not sample or any(map(is_number, sample))
 
-    def estimated_rows(self) -> int:
+    def estimated_rows(self) -> int | None:
         if self.declared_rows is not None or not self.width:
             return self.declared_rows or 0
         size, window = self.file.estimated_text_size() - self.layout.start, 1 << 16

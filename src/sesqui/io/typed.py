@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pyarrow as pa
 
 from sesqui.io.table import Columns, Heading
-from sesqui.io.values import RowError, is_weight_type, typed_columns
+from sesqui.io.values import RowError, typed_columns
 from sesqui.runtime.errors import InputError
 
 BATCH_ROWS = 1 << 18
@@ -22,9 +22,6 @@ class TypedHeading(Heading):
         self.schema, self.width = schema, len(schema)
         self.names = ["" if name.startswith("__index_level_") else name for name in schema.names]
         self.directed = False if UNDIRECTED.items() <= (schema.metadata or {}).items() else None
-
-    def holds_numbers(self, position: int) -> bool:
-        return is_weight_type(self.schema[position].type)
 
     def holds_strings(self, columns: Columns) -> bool:
         return self.check_types([self.schema[position].type for position in columns.positions], columns)

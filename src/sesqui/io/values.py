@@ -97,19 +97,14 @@ def id_type(given: pa.DataType, label: str) -> pa.DataType:
     raise InputError(f"{label} has type {given}, but ids must be integers or strings")
 
 
-def is_weight_type(given: pa.DataType) -> bool:
-    kinds = pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_null
-    return any(is_kind(_value_type(given)) for is_kind in kinds)
-
-
 def weight_type(given: pa.DataType, label: str) -> pa.DataType:
     """The type that weights of the `given` type are read as."""
     given = _value_type(given)
-    if not is_weight_type(given):
-        raise InputError(f"{label} has type {given}, but weights must be numbers")
+    if pa.types.is_integer(given) or pa.types.is_floating(given):
+        return pa.float32() if given == pa.float16() else given
     if pa.types.is_decimal(given) or pa.types.is_null(given):
         return pa.float64()
-    return pa.float32() if given == pa.float16() else given
+    raise InputError(f"{label} has type {given}, but weights must be numbers")
 
 
 def common_id_kind(types: dict[str, pa.DataType]) -> bool:
@@ -160,7 +155,7 @@ def typed_weights(values: pa.Array, label: str) -> pa.Array:
 def refuse_nan(ids: Sequence[pa.Array], weights: pa.Array) -> None:
     if pa.types.is_floating(weights.type) and (is_nan := np.isnan(as_numpy(weights))).any():
         row = int(is_nan.argmax())
-        owner = " -> ".join(shown(column[row].as_py()) for column in ids)
+        owner = (" -> " if len(ids) == 2 else ", ").join(shown(column[row].as_py()) for column in ids)
         raise RowError(row, f"the weight of {'edge' if len(ids) > 1 else 'vertex'} {owner} is NaN")
 
 
