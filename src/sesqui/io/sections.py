@@ -12,7 +12,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
-from xxhash import xxh3_64, xxh3_64_intdigest
 
 from sesqui.io.input_file import reading
 from sesqui.runtime.arrays import Array
@@ -39,6 +38,12 @@ class Section(NamedTuple):
     parts: Iterable[Array]
 
 
+def _new_checksum(data: Any = b"") -> Any:
+    from xxhash import xxh3_64  # Only stored graphs need it, and the GPU benchmark runs without.
+
+    return xxh3_64(data)
+
+
 def _aligned(size: int) -> int:
     return size + -size % _ALIGNMENT
 
@@ -56,7 +61,7 @@ def write_sections(file: BinaryIO, facts: Mapping[str, Any], sections: Mapping[s
                 yield np.ascontiguousarray(part, NUMBER_TYPES[one.type.name]).view(np.uint8).data
             yield memoryview(bytes(-one.length * one.type.itemsize % _ALIGNMENT))
 
-    checksums, running, written = [], xxh3_64(), 0
+    checksums, running, written = [], _new_checksum(), 0
     for rest in body():
         while rest:
             piece, rest = rest[: _BLOCK - written % _BLOCK], rest[_BLOCK - written % _BLOCK :]
@@ -119,7 +124,7 @@ class MappedSections:
     @property
     def fingerprint(self) -> int:
         """Equal for equal files."""
-        return xxh3_64_intdigest(self._checksums.data)
+        return int(_new_checksum(self._checksums.data).intdigest())
 
     def shape(self, name: str) -> tuple[np.dtype[Any], int] | None:
         """The type and the length of a section, if the file has it."""
@@ -138,7 +143,7 @@ class MappedSections:
     def _check(self, start: int, stop: int) -> None:
         def check_some(blocks: Array) -> None:
             for block in blocks.tolist():
-                data, checksum = self._body[block * _BLOCK :][:_BLOCK], xxh3_64()
+                data, checksum = self._body[block * _BLOCK :][:_BLOCK], _new_checksum()
                 checksum.update(data.data)  # This form releases the GIL.
                 if checksum.intdigest() != int(self._checksums[block]):
                     where = f"bytes {block * _BLOCK:,} to {block * _BLOCK + len(data):,}"
