@@ -38,7 +38,7 @@ class IpcTable(TypedHeading, Table):
                 return reader.num_record_batches and int(reader.num_record_batches) * len(reader.get_batch(0))
         with self._opened() as reader:
             first = next(iter(reader), None)
-            return 0 if first is None else len(first) * self._size // max(1, int(first.nbytes))
+            return 0 if first is None else len(first) * self._size // max(1, int(first.get_total_buffer_size()))
 
     def pieces(self, portion: Portion, columns: Columns) -> Iterator[Piece]:
         wanted, total = sorted(columns.positions), max(1, self.estimated_rows() or 0)
