@@ -48,8 +48,9 @@ def convert(source: Any, target: PathName, **options: Any) -> Conversion:
     refuse_unknown_keywords("convert", options, read)
     if isinstance(source, Graph) and options:
         raise TypeError(f"convert() takes no options for a graph that is open; give {min(options)!r} to read()")
-    weight = IF_ANY if options.get("weight") is None else options["weight"]
-    done = write_graph(source if isinstance(source, Graph) else read(source, **options | {"weight": weight}), target)
+    if options.get("weight") is None:
+        options["weight"] = IF_ANY
+    done = write_graph(source if isinstance(source, Graph) else read(source, **options), target)
     for note in done.notes:
         warnings.warn(note, stacklevel=2)
     return done

@@ -58,7 +58,7 @@ class Export:
         """Sorted. Without weights, a repeated entry comes once."""
         chunks = [chunk for some in run_tasks(entries_of, self.chunks) for chunk in some]
         degrees = count_ends([chunk.src for chunk in chunks], len(self.ids))
-        makers = [partial(list, [chunk]) for chunk in chunks]
+        makers: list[Callable[[], list[Chunk]]] = [partial(list, [chunk]) for chunk in chunks]
         rows = build_adjacency(makers, degrees, self.held_weight_type, self.weight_type is None)
         return NumberedRows(rows.offsets, rows.neighbours, rows.weights, self.weight_type)
 

@@ -160,7 +160,7 @@ def _refine(strings: Strings, items: _Keyed, spare: _Keyed, stack: Array, ends: 
         else:
             for step in range(6):
                 differing |= differing >> np.uint64(1 << step)
-            _deal(items, spare, start, stop, np.uint64(max(np.int64(count_bits(differing)) - 8, 0)), ends)
+            _deal(items, spare, start, stop, np.uint64(max(count_bits(differing), 8) - 8), ends)
             for digit in range(255, -1, -1):
                 first = ends[digit - 1] if digit else start
                 count = _push(stack, count, first, ends[digit], depth) if ends[digit] - first > 1 else count
