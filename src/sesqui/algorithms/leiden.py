@@ -25,7 +25,7 @@ from sesqui.subgraph.levels import first_level
 from sesqui.subgraph.options import require_sync
 from sesqui.subgraph.rounds import Rounds
 
-_MIN_EDGES = 1 << 15
+_MIN_EDGES = 1 << 16
 
 
 def leiden(
