@@ -176,14 +176,9 @@ def _edges_that_pass(plain: PlainGraph, source: EdgeSource, threshold: float) ->
 def _verify(plain: PlainGraph, result: Result, graph: Graph, names: dict[float | None, str]) -> None:
     """Find the labels again, by hooking trees under their lowest neighbour and jumping pointers."""
     for threshold, name in names.items():
-        label, src, dst = np.arange(len(plain.ids)), plain.src, plain.dst
+        src, dst = plain.src, plain.dst
         if threshold is not None:
             src, dst = map(np.concatenate, zip(*_edges_that_pass(plain, graph.source, threshold), strict=True))
-        while len(src):
-            np.minimum.at(label, np.maximum(src, dst), np.minimum(src, dst).astype(np.int64))
-            while not np.array_equal(jumped := label[label], label):
-                label = jumped
-            src, dst = label[src], label[dst]
-            src, dst = src[src != dst], dst[src != dst]
+        label = plain.lowest_connected(src, dst)
         found = plain.positions(result.to_arrow()[name])
         plain.require(found == label, f"its {name} is not the smallest id that it is connected to")

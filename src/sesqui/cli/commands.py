@@ -198,9 +198,11 @@ def leiden(
     job: Job,
     resolution: Annotated[float, Option(help="A higher one gives smaller communities.")] = 1.0,
     seed: Annotated[int, Option(help="Another seed gives other communities.")] = 0,
+    iterations: Annotated[int | None, Option(help="Exactly this many passes; by default as many as pay.")] = None,
+    min_edges: MinEdges = None,
 ) -> None:
     """Find connected communities of high modularity, with weights if you ask for them."""
-    run(job, sesqui.leiden, resolution=resolution, seed=seed)
+    run(job, sesqui.leiden, resolution=resolution, seed=seed, iterations=iterations, min_edges=min_edges)
 
 
 @command(app, name="run")
