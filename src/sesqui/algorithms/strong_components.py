@@ -47,7 +47,8 @@ def strong_components(
             rounds.run(condensation, part)
             labels, stats = condensation.labels, {"exchanges": condensation.exchanges}
         else:
-            masters, roots, stats = graph.shard.masters, strong_roots(graph.shard.edges), {}
+            shard, stats = graph.shard, {}
+            masters, roots = shard.masters, strong_roots(shard.edges, shard.has_locality)
             labels = roots if masters.order is None else masters.to_id_order(lowest_connected(roots, masters.order))
             rounds.record(graph.edge_count)
         return Answer({"component": Column(graph.ids_at(labels))}, rounds.stats | stats)

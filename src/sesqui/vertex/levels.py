@@ -12,9 +12,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sesqui.graph.block import EdgeBlock
+from sesqui.graph.walking import prefetch_row
 from sesqui.runtime.arrays import Array
 from sesqui.runtime.jit import kernel
-from sesqui.runtime.primitives import ahead, prefetch, span
+from sesqui.runtime.primitives import span
 from sesqui.vertex.path_counts import MOST_PLAIN, Arithmetic, over, plus, tidied, times
 
 START, OUT_EDGES, IN_EDGES = range(3)
@@ -22,7 +23,6 @@ BYTES_PER_VERTEX = 36
 NO_LIMIT = 1 << 62
 TOO_MANY_PATHS = -1
 
-_AHEAD = 8
 _PUSHED_EDGE = 1.5  # Costs are in pulled edges.
 _WORTH_CLEARING_ALL = 16
 
@@ -64,11 +64,6 @@ def _row(rows: Rows, vertex: Any) -> range:
 
 def _degree(rows: Rows, vertex: Any) -> Any:
     return rows.offsets[np.uint64(vertex) + np.uint64(1)] - rows.offsets[vertex]
-
-
-def _prefetch_row(rows: Rows, order: Array, at: Any, stop: int) -> None:
-    prefetch(rows.offsets, order[ahead(at, 2 * _AHEAD, stop)])
-    prefetch(rows.neighbours, rows.offsets[order[ahead(at, _AHEAD, stop)]])
 
 
 def _row_sum(rows: Rows, vertex: Any, values: Array) -> Any:
@@ -113,7 +108,7 @@ def push_counts(start: int, stop: int, search: Search) -> int:
     """Append the next level to the order, and say where it ends."""
     rows, values, order, end = search.outward, search.values, search.order, np.uint64(stop)
     for at in span(start, stop):
-        _prefetch_row(rows, order, at, stop)
+        prefetch_row(rows.offsets, rows.neighbours, order, at, stop)
         count = search.counts[at]
         for edge in _row(rows, order[at]):
             target = rows.neighbours[edge]
@@ -176,7 +171,7 @@ def push_shares(search: Search, depth: int) -> None:
     rows, values, order = search.inward, search.values, search.order
     start, middle, stop = search.levels[depth, START], search.levels[depth + 1, START], search.levels[depth + 2, START]
     for at in span(middle, stop):
-        _prefetch_row(rows, order, at, stop)
+        prefetch_row(rows.offsets, rows.neighbours, order, at, stop)
         share = search.shares[at]
         for edge in _row(rows, order[at]):
             source = rows.neighbours[edge]
@@ -188,7 +183,7 @@ def push_shares(search: Search, depth: int) -> None:
 @kernel
 def pull_shares(start: int, stop: int, search: Search) -> None:
     for at in span(start, stop):
-        _prefetch_row(search.outward, search.order, at, stop)
+        prefetch_row(search.outward.offsets, search.outward.neighbours, search.order, at, stop)
         search.shares[at] = _row_sum(search.outward, search.order[at], search.values)
 
 
