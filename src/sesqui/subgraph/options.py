@@ -8,7 +8,7 @@ from sesqui.runtime.errors import InputError
 def require_sync(algorithm: str, mode: str, options: Mapping[str, object]) -> None:
     """Refuse what would have no effect here."""
     if mode not in ("auto", "sync"):
-        raise InputError(f"{algorithm} shrinks the graph in synchronous rounds, so mode is auto or sync; not {mode!r}")
+        raise InputError(f"{algorithm} runs in synchronous rounds, so mode is auto or sync; not {mode!r}")
     for name in ("pull_fraction", "pull_ratio"):
         if options.get(name) is not None:
-            raise InputError(f"{algorithm} neither pushes nor pulls, so it takes no {name}")
+            raise InputError(f"{algorithm} has no classes of edges to push or pull, so it takes no {name}")
