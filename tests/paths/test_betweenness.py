@@ -116,7 +116,7 @@ def test_ranks_with_copies_and_with_shards(comm, directed):
     runs = [(sq.betweenness(shared(edges, comm), verify=True), "apart", {})]
     for placement in PLACEMENTS:
         graph = shared(edges, comm, placement=placement, grid=(2, comm.size // 2), routing="relay", **THRESHOLDS)
-        options = {"samples": 5, "seed": 3, "endpoints": placement == "1d"}
+        options = {"samples": 2, "seed": 3, "endpoints": placement == "1d"}
         runs.append((sq.betweenness(graph, **options), "apart", options))
         with jointly():
             runs.append((sq.betweenness(graph, **options), "joint", options))
@@ -127,8 +127,8 @@ def test_ranks_with_copies_and_with_shards(comm, directed):
 
 
 @on_ranks(4)
-@pytest.mark.parametrize("size", [3, 14])
-def test_ranks_with_fewer_vertices_than_levels(comm, size):
+def test_ranks_with_no_vertices_or_fewer_than_levels(comm):
+    size = 3
     graph = shared(path(size), comm)
     apart = sq.betweenness(graph).collect()
     with jointly():

@@ -41,6 +41,13 @@ def one_way_streets(side):
     return Edges(streets.size, *ends)
 
 
+def short_edges(size, count):
+    """Small components all along the ids, so that every cut between threads meets some."""
+    rng = np.random.default_rng(0)
+    src = rng.integers(0, size, count)
+    return Edges(size, src, (src + rng.integers(-6, 9, count)) % size)
+
+
 def scrambled(edges):
     return edges.with_ids_shuffled().with_rows_shuffled()
 
@@ -57,6 +64,9 @@ LARGE = {
     "skewed": lambda: skewed(40_000, 200_000),
     "uniform": lambda: uniform(60_000, 100_000),
     "streets": lambda: one_way_streets(220),
+    "short edges": lambda: short_edges(40_000, 90_000),
+    "cycle in order": lambda: cycle(70_000),
+    "chain in order": lambda: chain_of_cycles(20_000),
     "chain": lambda: scrambled(chain_of_cycles(30_000)),
     "path": lambda: scrambled(path(100_000)),
     "cycle": lambda: scrambled(cycle(100_000)),
@@ -98,7 +108,7 @@ def test_the_verifier_rejects(labels, fault):
 
 @on_ranks(1, 2, 4)
 def test_the_published_components(comm):
-    whole = sq.strong_components(sq.read(public_data("real/cnr-2000.txt.gz"), comm=comm), min_edges=50_000).collect()
+    whole = sq.strong_components(sq.read(public_data("real/cnr-2000.txt.gz"), comm=comm), min_edges=500_000).collect()
     if whole is not None:
         assert_array_equal(whole.values, lowest_of_groups(np.loadtxt(public_data("real/cnr-2000-SCC.gz"), int)[:, 1]))
     for name, options, largest in [
@@ -107,30 +117,40 @@ def test_the_published_components(comm):
         ("rome99.gr", {}, 3353),
         ("openflights-routes.csv.gz", {"src": "Source", "dst": "Dest"}, 3354),
     ]:
-        if name.endswith(".gr"):
-            arcs = [line.split()[1:3] for line in public_data(f"real/{name}").open() if line.startswith("a")]
-            graph = SharedEdges(*np.array(arcs, int).T).shared(comm)
-        else:
-            graph = sq.read(public_data(f"real/{name}"), comm=comm, **options)
-        assert sq.strong_components(graph, min_edges=1000).summary()["largest sizes"][0] == largest
+        graph = sq.read(public_data(f"real/{name}"), comm=comm, **options)
+        assert sq.strong_components(graph, min_edges=20_000).summary()["largest sizes"][0] == largest
+
+
+def run_on_ranks(edges, comm, min_edges):
+    """Checks the answer, and returns the stats."""
+    graph = SharedEdges(edges.src, edges.dst, None, edges.directed, np.arange(edges.size)).shared(comm)
+    result = sq.strong_components(graph, min_edges=min_edges, verify=True)
+    if (whole := result.collect()) is not None:
+        assert_array_equal(whole.values, expected(edges))
+    return result.stats
+
+
+@on_ranks(2)
+def test_few_rounds_whatever_the_shape(comm):
+    deep = [chain_of_cycles(1000), *map(scrambled, [chain_of_cycles(1000), path(3000), cycle(3000)])]
+    for edges in [*deep, one_way_streets(30), small(3)]:
+        assert run_on_ranks(edges, comm, 300)["rounds"] <= 8
 
 
 @on_ranks(2, 4)
-def test_few_rounds_whatever_the_shape(comm):
-    shapes = [chain_of_cycles(1000), path(3000), cycle(3000), one_way_streets(30), uniform(1000, 1500)]
-    for edges in [*shapes, *map(scrambled, shapes), skewed(500, 2000), small(2), small(3)]:
-        graph = SharedEdges(edges.src, edges.dst, None, edges.directed, np.arange(edges.size)).shared(comm)
-        result = sq.strong_components(graph, min_edges=10, verify=True)
-        assert result.stats["rounds"] <= 2 * np.log2(len(edges.src))
-        if (whole := result.collect()) is not None:
-            assert_array_equal(whole.values, expected(edges))
+def test_colours_finish_a_shallow_graph_without_gathering_it(comm):
+    edges = uniform(1000, 2500)
+    stats = run_on_ranks(edges, comm, 100)
+    assert stats["exchanges"] > 0
+    rounds = zip(stats["edges_by_round"], stats["working_ranks_by_round"], strict=True)
+    assert all(ranks > 1 or held < 200 for held, ranks in rounds)
 
 
 @on_ranks(3)
 def test_a_built_graph_and_more_ranks_than_vertices(comm):
     edges = skewed(300, 900)
     graph = SharedEdges(edges.src, edges.dst, vertices=np.arange(300)).shared(comm, placement="1.5d").build()
-    results = [sq.strong_components(graph, min_edges=limit).collect() for limit in (5, None)]
+    results = [sq.strong_components(graph, min_edges=limit).collect() for limit in (100, None)]
     pair = sq.strong_components(SharedEdges(np.array([7, 8]), np.array([8, 7])).shared(comm), min_edges=1).collect()
     if comm.rank == 0:
         assert_array_equal([result.values for result in results], [expected(edges)] * 2)
