@@ -1,7 +1,7 @@
 """Whether a call is worth taking from NetworkX.
 
-Converting a graph and loading Numba are paid once, and later calls are not known. So a graph keeps an account of
-what the declined calls would have saved, and we step in when that covers the cost: at worst twice the best time.
+Converting a graph and loading Numba are paid once, and later calls are not known. So each graph, and the process, keeps
+an account of what the declined calls would have saved, and we step in once that covers the cost.
 """
 
 import math
@@ -15,16 +15,17 @@ import networkx as nx
 from sesqui.interop.info import FUNCTIONS, NAME
 
 # In microseconds. An item is a node, or one neighbour of a node.
-_LOADING = 1_000_000
+_LOADING = 500_000  # Half of what it takes: a process with one such call is likely to make more.
 _CALL = 1_000
-_CONVERSION_PER_ITEM = 0.2
-_WEIGHTS_PER_ITEM = 0.2
+_CONVERSION_PER_ITEM = 0.1
+_WEIGHTS_PER_ITEM = 0.1
 
 _SHORT_SEARCH = 8_000
 _NODES_PER_SEARCH_ITEM = 8  # Even our shortest search fills an array over all nodes.
 _PROBES = 5
 _LEAST_SHARE_OF_NODES = 0.1
 _ACCOUNT = f"{NAME} account"
+_process_account = {"forgone": 0.0}
 
 
 def is_view(graph: Any) -> bool:
@@ -66,8 +67,12 @@ def why_not_worth(name: str, given: dict[str, Any]) -> str | None:
     if is_search and _searches_end_soon(name, given, start):
         return "the search reaches only a small part of the graph"
     account["forgone"] += gain
-    cost = _LOADING * ("numba" not in sys.modules) + converting * account["items"] * (not cached_conversion(graph))
-    return "the gain does not yet pay for converting and loading" if account["forgone"] < cost else None
+    net_gain = min(gain, account["forgone"] - converting * account["items"] * (not cached_conversion(graph)))
+    if net_gain < 0:
+        return "the gain does not yet pay for converting"
+    _process_account["forgone"] += net_gain
+    is_paid_for = "numba" in sys.modules or _process_account["forgone"] >= _LOADING
+    return None if is_paid_for else "the gain does not yet pay for loading Numba"
 
 
 def _asks_for_little(graph: Any, given: dict[str, Any]) -> bool:

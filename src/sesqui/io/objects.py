@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from sesqui.io.arrow import as_array, as_arrow, string_scalar
+from sesqui.io.arrow import as_array, as_arrow
 from sesqui.io.columns import IF_ANY
 from sesqui.io.files import Portion
+from sesqui.io.lines import joined
 from sesqui.io.memory import BATCH_ROWS
 from sesqui.io.networkx_walk import Walk
 from sesqui.io.sequences import as_column
@@ -170,7 +170,8 @@ def _of_matrix(matrix: Any, weight: Any, bipartite: bool) -> EdgeSource:
     entries = entries.tocoo(copy=False)
     ids, dst, weights = as_arrow(np.arange(rows)), entries.col, None
     if bipartite:
-        ids = pa.concat_arrays([_sided("left", rows), _sided("right", columns)])
+        digits = as_arrow(np.arange(max(rows, columns))).cast(pa.large_string())
+        ids = pa.concat_arrays([joined(["left:", digits[:rows]]), joined(["right:", digits[:columns]])])
         dst = dst + np.int64(rows)
     if weight is True or (weight is IF_ANY and entries.dtype != np.bool_):
         if entries.dtype.itemsize > 8:
@@ -178,8 +179,3 @@ def _of_matrix(matrix: Any, weight: Any, bipartite: bool) -> EdgeSource:
         data = entries.data.astype(np.uint8) if entries.dtype == np.bool_ else entries.data
         weights = typed_weights(as_arrow(data), name)
     return HeldEdges(name, {"format": f"SciPy {type(matrix).__name__}"}, ids, entries.row, dst, weights)
-
-
-def _sided(side: str, count: int) -> pa.Array:
-    digits = as_arrow(np.arange(count)).cast(pa.large_string())
-    return pc.binary_join_element_wise(string_scalar(side), digits, string_scalar(":"))
