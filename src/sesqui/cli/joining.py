@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from sesqui.cli import lifeline
 from sesqui.runtime.errors import InputError
+from sesqui.runtime.extras import missing_extra
 from sesqui.runtime.launchers import launched_task
 
 if TYPE_CHECKING:
@@ -89,14 +90,14 @@ def joined(ranks: int | None, explain: Callable[[Exception], int]) -> Iterator[N
 
 def _checked_world(rank: int, tasks: int | None) -> Any:
     """Never let several tasks each run the whole job."""
-    from sesqui.cli.launching import INSTALL_MPI
+    from sesqui.cli.launching import BESIDE_A_SITE_MPI
 
     started = f"a launcher started {tasks or 'several'} tasks"
     try:
         from mpi4py import MPI
     except (ImportError, RuntimeError) as error:
         cause = "is missing" if isinstance(error, ModuleNotFoundError) else f"cannot load MPI ({error})"
-        raise InputError(f"{started}, but mpi4py {cause}: {INSTALL_MPI}") from None
+        raise missing_extra(f"{started}, but mpi4py {cause}. That", "mpi", BESIDE_A_SITE_MPI) from None
     seen = MPI.COMM_WORLD.size
     if seen != (tasks or seen) or rank >= seen:
         raise InputError(

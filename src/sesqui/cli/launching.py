@@ -14,10 +14,10 @@ from selectors import EVENT_READ, DefaultSelector
 from sesqui.cli import lifeline
 from sesqui.cli.interrupts import unwinding
 from sesqui.cli.terminal import say, show_error
-from sesqui.runtime.errors import InputError
+from sesqui.runtime.extras import missing_extra
 from sesqui.runtime.launchers import find_mpiexec, local_launch
 
-INSTALL_MPI = 'run pip install ".[mpi]" in a clone of Sesqui, or install mpi4py alone where the site has its own MPI'
+BESIDE_A_SITE_MPI = "Where the site has its own MPI, install mpi4py alone"
 _SECONDS_TO_END = 3
 _LONGEST_SOCKET_FOLDER = 80  # A socket's whole path has about 100 bytes at most.
 _KILLED = 128 + signal.SIGKILL
@@ -28,7 +28,7 @@ def run_on_ranks(count: int) -> int:
     """The exit status."""
     has_mpi4py, mpiexec = find_spec("mpi4py") is not None, find_mpiexec()
     if not has_mpi4py or mpiexec is None:
-        raise InputError(f"--ranks needs {'an mpiexec' if has_mpi4py else 'mpi4py'}: {INSTALL_MPI}")
+        raise missing_extra("--ranks finds no mpiexec, and" if has_mpi4py else "--ranks", "mpi", BESIDE_A_SITE_MPI)
     words, environment = local_launch(mpiexec, count)
     with unwinding(), tempfile.TemporaryFile() as log:
         with _listening() as listener, ExitStack() as lines:
