@@ -8,12 +8,14 @@ import threading
 from bisect import bisect_right
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
 from sesqui.graph.links import Block, Header, decode, encode, header_of, selected_in
 from sesqui.runtime.arrays import NOTHING, Array
 from sesqui.runtime.cluster import Cluster
+from sesqui.runtime.progress import wait_clock
 from sesqui.runtime.threads import drain, pauses, run_tasks, run_team, thread_count, use_threads
 
 _BLOCKS_PER_THREAD = 8
@@ -87,10 +89,11 @@ class Phase:
                 self._communicate()
             self._communicate()
             if thread == 0 or self._waiting.acquire(blocking=False):
-                for _ in pauses():
-                    if self._is_called_off or self._is_complete():
-                        return
-                    self._communicate()
+                with nullcontext() if thread else wait_clock:
+                    for _ in pauses():
+                        if self._is_called_off or self._is_complete():
+                            return
+                        self._communicate()
 
     def _attempt(self, step: Callable[..., Any], *arguments: Any) -> None:
         try:

@@ -21,6 +21,7 @@ from sesqui.runtime.arrays import Array, starts_of
 from sesqui.runtime.cluster import Cluster, Mailbox, Reduction
 from sesqui.runtime.errors import InputError, VerificationError
 from sesqui.runtime.grid import Grid
+from sesqui.runtime.progress import wait_clock
 from sesqui.runtime.threads import pauses, usable_cores
 
 T = TypeVar("T")
@@ -37,9 +38,10 @@ class _PeerFailedError(Exception):
 
 
 def _complete(*requests: MPI.Request) -> None:
-    for _ in pauses():
-        if MPI.Request.Testall(requests):
-            return
+    with wait_clock:
+        for _ in pauses():
+            if MPI.Request.Testall(requests):
+                return
 
 
 class _Channel:

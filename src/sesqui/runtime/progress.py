@@ -60,6 +60,22 @@ class _CompileClock:
 compile_clock = _CompileClock()
 
 
+class _WaitClock:
+    """Wall time that this rank has spent on exchanges, and on waiting for other ranks."""
+
+    def __init__(self) -> None:
+        self.seconds = self._began = 0.0
+
+    def __enter__(self) -> None:
+        self._began = time.perf_counter()
+
+    def __exit__(self, *_: object) -> None:
+        self.seconds += time.perf_counter() - self._began
+
+
+wait_clock = _WaitClock()
+
+
 class Stopwatch:
     """Seconds per phase. A phase excludes the phases inside it, and compiling."""
 

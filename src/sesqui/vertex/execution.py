@@ -11,6 +11,7 @@ from sesqui.graph.adjacency import Adjacency
 from sesqui.graph.block import EdgeBlock
 from sesqui.graph.shard import Along, Shard
 from sesqui.graph.tiles import Tiles
+from sesqui.graph.trace import RoundLog
 from sesqui.runtime.arrays import Array, as_namespace
 from sesqui.runtime.bulk import filled
 from sesqui.runtime.errors import InputError
@@ -77,6 +78,7 @@ class Execution:
         self.most_rounds, self.rounds, self.halted = most_rounds, 0, False
         self.directions: Counter[str] = Counter()
         self.directions_by_class: list[dict[str, Any]] = []
+        self.log = RoundLog()
         self._sums = np.zeros(len(program.sums))
 
     def _first_values(self, first: Any, given: Any) -> Array:
@@ -115,7 +117,13 @@ class Execution:
     def tiles(self, edges: EdgeBlock) -> Tiles:
         return edges.tiles if self.program.gather else edges.tiles._replace(weights=None)
 
+    def begin_round(self, direction: str, vertices: int, edges: int) -> None:
+        """So many of this rank's masters are active, and so many of its edges have an active source."""
+        self.log.add(direction, vertices, edges)
+        self.begin_rounds(direction)
+
     def begin_rounds(self, direction: str, count: int = 1) -> None:
+        """Count rounds that the kernel logs."""
         self.directions[direction] += count
         self.rounds += count
         self.run["round"] = self.rounds

@@ -62,7 +62,7 @@ class Interpreter:
             active = self._apply(self._totals({at: [total] for at, total in seeds.items()}, set()))
         while execution.may_go_on:
             if active:
-                execution.begin_rounds("push")
+                execution.begin_round("push", len(active), int(execution.flow.edges.out_degrees[list(active)].sum()))
                 active = self._apply(self._totals(self._gather(active), active))
             elif program.in_stages and self._open:
                 execution.run["stage"] += 1

@@ -34,7 +34,9 @@ class Pusher:
         self, most_rounds: int, most_edges: int = sys.maxsize, most_work: int = _WORK_BETWEEN_SIGNALS
     ) -> tuple[int, int]:
         """As many rounds as suit one team, with no exchange. Returns how many, and the edges pushed."""
-        done = self._run(PUSH, self._final_stage, most_rounds, most_edges, most_work)
+        log = self._execution.log
+        done = self._run(PUSH, self._final_stage, min(most_rounds, log.make_room()), most_edges, most_work)
+        log.rounds += done[0]
         self._frontier.take_lists()
         return done
 
@@ -76,21 +78,23 @@ class Pusher:
         most_work: int = 0,
         edges: EdgeBlock | None = None,
     ) -> tuple[int, int]:
-        execution, frontier = self._execution, self._frontier
+        execution, frontier, log = self._execution, self._frontier, self._execution.log
         if first != APPLY:
             frontier.list()
         listed = frontier.lanes.counters[:-1, TOUCHED if first == APPLY else WAITING]
         team = frontier.team if (frontier.edges if first == PUSH else listed.sum()) > EDGES_WORTH_A_TEAM else 1
         least_edges = _EDGES_TOO_FEW_FOR_A_TEAM if team > 1 else 0
         most_edges = most_edges if team == frontier.team else min(most_edges, EDGES_WORTH_A_TEAM)
-        orders = Orders(team, first, last, most_rounds, least_edges, most_edges, most_work, self._keeps_own)
+        orders = Orders(
+            team, first, last, most_rounds, least_edges, most_edges, most_work, self._keeps_own, log.rounds, log.shift
+        )
         barrier, runs = new_barrier(), execution.runs(team)
         rows = execution.rows((execution.flow.edges if edges is None else edges).by_source)
         shared = execution.columns, rows, frontier.lanes, self._outboxes, frontier.waiting, self._inbox, runs
         masters = execution.shard.masters.count
         done = run_team(
             team,
-            lambda thread: execution.kernels.run_rounds(thread, orders, barrier, masters, *shared),
+            lambda thread: execution.kernels.run_rounds(thread, orders, barrier, masters, *shared, log.rows),
             partial(call_off, barrier),
         )
         execution.add_sums(runs)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from sesqui.graph.trace import EDGES, FIRST_DIRECTION, VERTICES
 from sesqui.runtime.arrays import Array
 from sesqui.runtime.bitmaps import clear_bit
 from sesqui.runtime.jit import kernel
@@ -74,6 +75,8 @@ class Orders(NamedTuple):
     """Return after about this many edges."""
     keeps_own: bool
     """Whether a thread delivers to its lane while others still push, and so still read the totals."""
+    rounds_logged: int
+    log_shift: int
 
 
 def _push(
@@ -222,15 +225,19 @@ def run_rounds(
     waiting: Waiting,
     inbox: Inbox,
     runs: Array,
+    log: Array,
 ) -> tuple[int, int]:
-    """One thread of a team. Returns how many rounds it began, and how many edges they pushed."""
+    """One thread of a team. Returns how many rounds it began, and how many edges they pushed.
+
+    `log` is the rows of a `RoundLog`, with room for `most_rounds`.
+    """
     run, team = on_stack(runs[thread]), orders.team
     own_lanes = range(thread, lane_count(lanes), team)
     first_round = run.round
     stage, rounds, pushed, small_rounds = orders.first_stage, 0, 0, 0
     reach, rework = waiting.reach[0], rework_so_far(lanes)
     lowest, first_step, budget = bucket_scale(waiting, lanes, reach) if PRIORITISED else (0.0, 0, 0)
-    edges = counter_sum(lanes, ACTIVE_EDGES)
+    vertices, edges = counter_sum(lanes, ACTIVE), counter_sum(lanes, ACTIVE_EDGES)
     if not meet(barrier, team):
         return rounds, pushed
     while True:
@@ -249,6 +256,11 @@ def run_rounds(
                 if not meet(barrier, team):
                     break
                 continue
+            if thread == 0 and orders.most_rounds:
+                row = np.uint64((orders.rounds_logged + rounds) >> orders.log_shift)
+                log[row, VERTICES] += vertices
+                log[row, EDGES] += edges
+                log[row, FIRST_DIRECTION] += 1
             rounds += 1
             pushed += edges
         else:
@@ -269,9 +281,9 @@ def run_rounds(
         if stage != orders.last_stage:
             stage += 1
             continue
-        stage, edges = PUSH, counter_sum(lanes, ACTIVE_EDGES)
+        stage, vertices, edges = PUSH, counter_sum(lanes, ACTIVE), counter_sum(lanes, ACTIVE_EDGES)
         small_rounds = small_rounds + 1 if edges < orders.least_edges else 0
-        if rounds >= orders.most_rounds or edges > orders.most_edges or not counter_sum(lanes, ACTIVE):
+        if rounds >= orders.most_rounds or edges > orders.most_edges or not vertices:
             break
         if small_rounds > _SMALL_ROUNDS_IN_A_ROW or pushed + rounds * _WORK_PER_ROUND > orders.most_work:
             break

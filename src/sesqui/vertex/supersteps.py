@@ -40,12 +40,14 @@ class Supersteps(FrontierRun):
         self._may_overwrite = execution.program.combine is ANY and len(execution.total_type.names or ()) <= 1
         vertices_per_edge = _VERTICES_PER_EDGE_TO_MARK if self._may_overwrite else _VERTICES_PER_EDGE_TO_APPLY_IN_ORDER
         self._most_to_list = max(execution.shard.size // vertices_per_edge, _EDGES_WORTH_LEAVING_THE_KERNEL)
-        self._edges_used = 0
+        self._edges_used = self._active_masters = self._active_edges = 0
 
     def _run_until_quiet(self, progress: Activity) -> bool:
         execution, frontier = self._execution, self._frontier
         while (active := execution.cluster.reduce(frontier.vertices)) and execution.may_go_on:
+            self._active_masters = frontier.vertices
             frontier.broadcast(self._flow.sources)
+            self._active_edges = frontier.edges
             is_large = active * execution.thresholds.small_round > execution.vertex_count
             is_large &= execution.program.priority is None
             if is_large:
@@ -79,7 +81,7 @@ class Supersteps(FrontierRun):
         self._gather_and_apply(direction, self._gather(flow.edges, direction), stays_listed)
 
     def _gather_and_apply(self, name: str, work: Work | None, stays_listed: bool = False) -> None:
-        self._execution.begin_rounds(name)
+        self._execution.begin_round(name, self._active_masters, self._active_edges)
         if self._flow.targets:
             self._flow.targets.reduce(Cargo(self._inbox.touched, self._inbox.totals, self._receive), work)
             self._forget_mirrors_totals()

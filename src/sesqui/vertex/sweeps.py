@@ -53,7 +53,8 @@ class Sweeps:
         self._apply(self._kernels.init_all, self._bands.of_masters, self._empty_totals)
         while execution.may_go_on:
             bands = self._bands
-            execution.begin_rounds("sweep" if execution.mode == "sync" else "pull")
+            direction = "sweep" if execution.mode == "sync" else "pull"
+            execution.begin_round(direction, execution.shard.masters.count, len(bands.flow.edges))
             if execution.mode == "hybrid":
                 self._round_in_place(bands)
             elif bands.flow.targets:

@@ -11,7 +11,7 @@ import numpy as np
 
 from sesqui.graph.courier import BROADCASTS, REDUCES, Courier
 from sesqui.runtime.bitmaps import empty_bitmap
-from sesqui.runtime.progress import Activity
+from sesqui.runtime.progress import Activity, wait_clock
 from sesqui.runtime.threads import pauses
 from sesqui.vertex.execution import Execution
 from sesqui.vertex.frontier_run import FrontierRun
@@ -66,7 +66,8 @@ class Unsynchronised(FrontierRun):
                 except Exception as raised:  # The others wait for this rank's counts, so it goes on counting.
                     error = raised
                 idling = pauses()
-            next(idling)
+            with wait_clock:
+                next(idling)
             if courier.is_over(is_busy, error is not None):
                 break
         if error is not None:
