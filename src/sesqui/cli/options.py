@@ -131,6 +131,9 @@ class Job(Input):
         False
     )
     stats: Annotated[Path | None, _run(metavar="FILE", readable=False, help="Write what the run did, as JSON.")] = None
+    report: Annotated[
+        Path | None, _run(metavar="FILE.html", readable=False, help="Draw what the run did, as one web page.")
+    ] = None
     mode: Annotated[
         str, _run(metavar="NAME", help="auto (the default) or sync; for vertex programs, hybrid or async too.")
     ] = "auto"

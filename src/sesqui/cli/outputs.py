@@ -16,7 +16,9 @@ def has_table_target(output: str | None) -> bool:
     return output is not None or not output_is_terminal()
 
 
-def check_outputs(output: str | None, stats: Path | None = None, inputs: Sequence[str | Path] = ()) -> None:
+def check_outputs(
+    output: str | None, stats: Path | None = None, inputs: Sequence[str | Path] = (), report: Path | None = None
+) -> None:
     """Refuse now what would fail after the work, or would overwrite something that the run needs."""
     from sesqui.io.atomic import check_writable
     from sesqui.io.writers import check_output
@@ -27,10 +29,15 @@ def check_outputs(output: str | None, stats: Path | None = None, inputs: Sequenc
         check_output(output)
     if stats:
         check_writable(stats)
-    targets = [_real(path) for path in (output, stats) if path]
-    if len(set(targets)) < len(targets):
-        raise InputError(f"{output}: the output and the stats need a file each")
-    refuse_overwriting(targets, inputs)
+    if report:
+        from sesqui.reporting.report import check_report
+
+        check_report(report)
+    roles: dict[Path, str] = {}
+    for role, path in (("output", output), ("stats", stats), ("report", report)):
+        if path and (other := roles.setdefault(_real(path), role)) != role:
+            raise InputError(f"{path}: the {other} and the {role} need a file each")
+    refuse_overwriting(list(roles), inputs)
 
 
 def _real(path: str | Path) -> Path:

@@ -39,8 +39,8 @@ class _Display:
         from rich.console import Console
         from rich.progress import BarColumn, Progress, SpinnerColumn, TaskProgressColumn, TextColumn
 
-        from sesqui.cli.terminal import printable
         from sesqui.runtime.progress import under_way
+        from sesqui.runtime.wording import printable
 
         progress = Progress(
             SpinnerColumn(),

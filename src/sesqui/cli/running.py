@@ -5,12 +5,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import sesqui
 from sesqui.cli.interrupts import unwinding
 from sesqui.cli.joining import is_first
 from sesqui.cli.options import Job
 from sesqui.cli.outputs import check_outputs, deliver, has_table_target
 from sesqui.cli.progress import display
-from sesqui.cli.terminal import figure, say, show_facts, show_rows
+from sesqui.cli.terminal import say, show_facts, show_rows
+from sesqui.runtime.wording import figure
 
 if TYPE_CHECKING:
     from sesqui import Result
@@ -30,14 +32,20 @@ def run(
     from sesqui.io.writers import whole_file
 
     tables = [value for value in options.values() if isinstance(value, Path)]
-    check_outputs(job.output, job.stats, [*job.inputs, *filter(None, [job.vertices]), *tables])
-    result = algorithm(job.open(needs_weights), **job.run_keywords(), **options)
+    check_outputs(job.output, job.stats, [*job.inputs, *filter(None, [job.vertices]), *tables], job.report)
+    graph = job.open(needs_weights)
+    result = algorithm(graph, **job.run_keywords(), **options)
+    reported = graph if job.report else None
+    del graph  # Writing can use its memory.
 
     if has_table_target(job.output):
         deliver(job.output, result.write)
     if job.stats and is_first():
         with unwinding(), whole_file(job.stats) as file:
             file.write(json.dumps(result.stats, indent=2).encode() + b"\n")
+    if job.report and reported is not None:
+        with unwinding():
+            sesqui.report(reported, result, job.report)
 
     if job.output:
         _show_brief(job, result)
