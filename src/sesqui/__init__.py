@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from sesqui.graph.graph import Graph
     from sesqui.graph.opening import from_edges, read
     from sesqui.graph.result import Result
+    from sesqui.reporting.report import report
     from sesqui.vertex.combiners import ANY, MAX, MIN, SUM, Combiner, Neighbourhood, most_common
     from sesqui.vertex.program import Program
 
@@ -66,6 +67,7 @@ __all__ = [
     "partition",
     "plan",
     "read",
+    "report",
     "run",
     "sssp",
     "strong_components",
@@ -79,6 +81,7 @@ _MODULES = {
     "from_edges": "graph.opening",
     "read": "graph.opening",
     "Result": "graph.result",
+    "report": "reporting.report",
     "triangle_count": "algorithms.triangles",
     "Program": "vertex.program",
     **dict.fromkeys(("ANY", "MAX", "MIN", "SUM", "Combiner", "Neighbourhood", "most_common"), "vertex.combiners"),

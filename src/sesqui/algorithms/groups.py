@@ -19,19 +19,24 @@ _LARGEST_SHOWN = 5
 
 
 def summarise_groups(result: Result, plural: str) -> dict[str, Any]:
-    cluster, table = result.cluster, result.to_arrow()
+    cluster = result.cluster
     facts: dict[str, Any] = {"direction": "ignored"}
     for name in result.column_names[1:]:
-        if (numbers := result.numbers_in(name)) is None:
-            sizes = np.sort(_sizes(cluster, as_array(table["id"]), as_array(table[name])))
-        else:
-            sizes = np.sort(_sizes_by_number(cluster, numbers))
+        sizes = np.sort(group_sizes(result, name))
         largest = np.sort(np.concatenate(cluster.all_gather(sizes[-_LARGEST_SHOWN:])))[::-1]
         suffix = "".join(name.partition("_")[1:]).replace("_", " at ")
         facts[f"{plural}{suffix}"] = cluster.reduce(len(sizes))
         facts[f"largest sizes{suffix}"] = largest[:_LARGEST_SHOWN].tolist()
         facts[f"single vertices{suffix}"] = cluster.reduce(int((sizes == 1).sum()))
     return facts
+
+
+def group_sizes(result: Result, column: str) -> Array:
+    """The sizes of this rank's share of the groups. Collective."""
+    if (numbers := result.numbers_in(column)) is not None:
+        return _sizes_by_number(result.cluster, numbers)
+    table = result.to_arrow()
+    return _sizes(result.cluster, as_array(table["id"]), as_array(table[column]))
 
 
 def _sizes_by_number(cluster: Cluster, numbers: Array) -> Array:

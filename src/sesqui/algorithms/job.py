@@ -1,5 +1,6 @@
 """What every algorithm shares: threads, timing, stats and the optional check."""
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from numbers import Integral
@@ -11,11 +12,12 @@ import pyarrow as pa
 from sesqui.algorithms.plain import PlainGraph, plain_graph
 from sesqui.graph.graph import Graph
 from sesqui.graph.result import Column, Result
+from sesqui.graph.trace import Trace
 from sesqui.io.source import Share
 from sesqui.partitioning.policies import ArrangementOptions
 from sesqui.runtime.cluster import Cluster
 from sesqui.runtime.errors import InputError
-from sesqui.runtime.progress import Phase, activity, compile_clock, peak_bytes
+from sesqui.runtime.progress import Phase, activity, compile_clock, peak_bytes, wait_clock
 from sesqui.runtime.threads import thread_count
 from sesqui.vertex.direction import Thresholds
 
@@ -106,9 +108,12 @@ def run_job(
             compile_clock.compiled,
             cluster.bytes_sent.copy(),
         )
+        graph.trace = trace = Trace(graph.arrangement)
+        began, waited_before = time.perf_counter(), wait_clock.seconds
         try:
             with graph.stopwatch.phase("compute"):
                 answer = compute()
+            trace.sent = cluster.bytes_sent - sent_before
             stats = {
                 "algorithm": name,
                 "vertices": graph.vertex_count,
@@ -129,10 +134,12 @@ def run_job(
             parts = graph.source.id_parts(graph.ids, [*keys, *answer.columns]) if answer.keys is None else {}
             columns = keys | answer.columns | {name: Column(part) for name, part in parts.items()}
             result = Result(columns, stats, summarise, cluster, len(keys))
+            trace.elapsed, trace.waited = time.perf_counter() - began, wait_clock.seconds - waited_before
             if check and options.get("verify"):
                 with graph.stopwatch.phase("verify"), activity("Verifying"):
                     _verify_at_root(graph, result, check)
-            by_rank = cluster.all_gather((seconds, compile_clock.compiled - compiled_before, peak_bytes()))
+            result.trace, trace.edges_read, trace.peak_bytes = trace, graph.edges_read, peak_bytes()
+            by_rank = cluster.all_gather((seconds, compile_clock.compiled - compiled_before, trace.peak_bytes))
             phases: list[Phase] = ["read", "build", "compile", "compute", "write"]
             phases += ["verify"] if stats["verified"] else []
             stats["seconds"] = {phase: max(own.get(phase, 0.0) for own, _, _ in by_rank) for phase in phases}
@@ -140,6 +147,7 @@ def run_job(
             stats["peak_bytes"] = max(peak for _, _, peak in by_rank)
             return result
         finally:
+            graph.trace = None
             for of_this_run in ("compute", "compile", "verify"):
                 seconds.pop(of_this_run, None)
 

@@ -35,7 +35,7 @@ def describe(graph: "Graph") -> dict[str, Any]:
             raise  # Only some ranks have found out.
         shard = None
     if shard is None:
-        counts = _streamed(graph)
+        counts = streamed_counts(graph)
     else:
         weight_bytes = 0 if shard.weight_type is None else shard.weight_type.itemsize
         counts = _Counts(shard.out_degrees, shard.in_degrees, shard.loop_count, weight_bytes)
@@ -63,7 +63,8 @@ def describe(graph: "Graph") -> dict[str, Any]:
     }
 
 
-def _streamed(graph: "Graph") -> _Counts:
+def streamed_counts(graph: "Graph") -> _Counts:
+    """From one pass over the source, which holds no edges. Collective."""
     coder, by_end, loops, weight_bytes = IdCoder(graph.source), [np.zeros(0, np.int64)] * 2, 0, 0
     for chunk in graph.stream(coder):
         by_end = [grown(counts, len(coder)) for counts in by_end]

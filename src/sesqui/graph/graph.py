@@ -19,6 +19,7 @@ from sesqui.graph.numbering import MetIds, Numbering, number_ids
 from sesqui.graph.reopening import mapped_shard
 from sesqui.graph.saving import save_graph
 from sesqui.graph.shard import Along, Shard
+from sesqui.graph.trace import Trace
 from sesqui.graph.views import Form, build_view, edges_of_whole
 from sesqui.io.files import PathName
 from sesqui.io.memory import id_array
@@ -52,12 +53,16 @@ class Graph:
         self.threads = self.cluster.threads if threads is None else threads
         self.arrangement = arrangement or Arrangement()
         self.stopwatch = Stopwatch()
+        self.trace: Trace | None = None
+        """That of the algorithm which is running."""
         self._turn = threading.RLock()
         self._is_in_use = False
         self._numbering: Numbering | None = None
         self.weight_type: np.dtype[Any] | None = None
         """The source's own type, once the edges are read."""
         self._edge_count = 0
+        self.edges_read = 0
+        """By this rank, in the last pass."""
         self._edge_list: EdgeList | None = None
         self._shard: Shard | None = None
         self._views: dict[tuple[Form, Along, Arrangement], Shard] = {}
@@ -148,6 +153,7 @@ class Graph:
             self.cluster.poll()
             count += len(chunk.src)
             yield chunk
+        self.edges_read = count
         count = self.cluster.reduce(count) + (self.source.merged_repeats if isinstance(self.source, StoredEdges) else 0)
         self._refuse_change(count == self._edge_count)
         self._edge_count = count

@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sesqui.graph.output import write_rows
+from sesqui.graph.trace import Trace
 from sesqui.io.arrow import as_arrow, as_numpy
 from sesqui.runtime.arrays import Array
 from sesqui.runtime.cluster import Cluster
@@ -69,6 +70,7 @@ class Result:
         key_count: int = 1,
     ) -> None:
         self.stats, self.cluster = stats, cluster
+        self.trace: Trace | None = None
         self._columns = dict(columns)
         self._summarise, self._key_count = summarise, key_count
         self._threads = thread_count()

@@ -21,6 +21,7 @@ from sesqui.io.sequences import as_column
 from sesqui.io.source import EdgeSource
 from sesqui.io.values import RowError, shown
 from sesqui.runtime.errors import InputError
+from sesqui.runtime.extras import missing_extra
 
 _XML_OPENING = re.compile(rb"(\xef\xbb\xbf)?\s*<|\xff\xfe|\xfe\xff")
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
@@ -33,7 +34,7 @@ def _networkx() -> Any:
     try:
         import networkx
     except ImportError:
-        raise InputError("GraphML and GML need NetworkX: run pip install '.[networkx]' in a clone of Sesqui") from None
+        raise missing_extra("reading GraphML or GML", "networkx") from None
     return networkx
 
 

@@ -22,6 +22,7 @@ from sesqui.io.vertices import Vertices
 from sesqui.io.whole_graphs import with_vertices
 from sesqui.runtime.cluster import Cluster
 from sesqui.runtime.errors import InputError
+from sesqui.runtime.extras import missing_extra
 
 _HEADER_ADVICE = "say which with --header or --no-header (header= in Python)"
 _LDBC_DIRECTION = re.compile(rb"(?im)^graph\.\S+\.directed\s*=\s*(true|false)")
@@ -54,7 +55,7 @@ def open_edges(
         raise InputError("give --table or --query, not both")
     if address := database_address(source):
         if not all(map(find_spec, ("adbc_driver_sqlite", "adbc_driver_postgresql"))):
-            raise InputError("reading a database needs its driver: run pip install '.[sql]' in a clone of Sesqui")
+            raise missing_extra("reading a database", "sql")
         from sesqui.io.databases.edges import DatabaseEdges
 
         return DatabaseEdges(address, table, query, wanted, vertices, header, access)

@@ -9,6 +9,7 @@ from sesqui.partitioning.rows import Rows
 from sesqui.partitioning.scores import Goal
 from sesqui.runtime.arrays import Array, starts_of
 from sesqui.runtime.errors import InputError
+from sesqui.runtime.extras import missing_extra
 from sesqui.runtime.threads import thread_count
 
 _NO_EDGE_WEIGHTS, _NARROW_VERTICES, _NARROW_VERTEX_WEIGHTS, _NARROW_EDGE_WEIGHTS = 1, 8, 16, 32
@@ -20,9 +21,8 @@ def load_kaminpar() -> Any:
     try:
         import kaminpar
     except ImportError:
-        raise InputError(
-            "the method multilevel needs KaMinPar: run pip install '.[partition]' in a clone of Sesqui"
-        ) from None
+        remark = "KaMinPar has wheels up to Python 3.13; on a newer one the extra is empty, and pip must compile it"
+        raise missing_extra("the method multilevel", "partition", remark) from None
     return kaminpar
 
 

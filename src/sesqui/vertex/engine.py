@@ -79,6 +79,8 @@ def run_program(
         gpu = on_device.enter_context(_on_device(execution, inputs or {})) if device == "cuda" else None
         with activity("Computing rounds") as progress, explaining_mistakes(execution):
             ran_dry = gpu.run(own_seeds, progress) if gpu else _run(execution, own_seeds, progress, debug)
+        if graph.trace is not None:
+            graph.trace.log, graph.trace.sent_in_rounds = execution.log, graph.cluster.bytes_sent - sent_before
         # Ranks choose their own directions; these are the first rank's.
         taken, by_class = graph.cluster.all_gather((execution.directions, execution.directions_by_class))[0]
         stats = {

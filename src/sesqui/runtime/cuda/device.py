@@ -17,13 +17,13 @@ from sesqui.runtime.cuda.linking import NativeKernel, SimulatedKernel
 from sesqui.runtime.cuda.memory import Buffer, Landings, Scratch
 from sesqui.runtime.cuda.primitives import grid_size, thread_index
 from sesqui.runtime.errors import InputError
+from sesqui.runtime.extras import missing_extra
 from sesqui.runtime.primitives import load, store
 
 T = TypeVar("T")
 
 _LEAST_CAPABILITY = (7, 5)
 _BLOCKS_PER_PROCESSOR = 32  # Several times what fits at once, so that the hardware evens out unequal blocks.
-_INSTALL = "pip install '.[cuda]' in the clone"
 
 
 class Geometry(NamedTuple):
@@ -187,9 +187,9 @@ def _driver() -> Any:
     try:
         from numba import cuda
     except ImportError as error:
-        raise InputError(f"the device cuda needs the extra cuda ({_INSTALL}): {error}") from None
+        raise missing_extra("the device cuda", "cuda", f"The import failed: {error}") from None
     if getattr(cuda, "implementation", None) != "NVIDIA":  # Numba has a target of that name, which is deprecated.
-        raise InputError(f"the device cuda needs the extra cuda: {_INSTALL}")
+        raise missing_extra("the device cuda", "cuda")
     if not cuda.is_available() or not len(cuda.gpus):
         cause = " ".join((cuda.cuda_error() or "no GPU is visible, or the compiler NVVM is missing").split())
         raise InputError(

@@ -111,7 +111,7 @@ class DeviceSweeps(DeviceRun):
             flow, gathering = turns[execution.rounds % len(turns)]
             if flow.sources:
                 self._messages.broadcast(flow.sources)
-            execution.begin_rounds("sweep")
+            execution.begin_round("sweep", self._masters, len(flow.edges))
             gathering(self._threads_to_pull(flow))
             if flow.targets:
                 self._totals.reduce(flow.targets)

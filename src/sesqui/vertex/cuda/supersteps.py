@@ -73,10 +73,10 @@ class DeviceSupersteps(DeviceRun):
     def _gather(self) -> None:
         self._edges_used += self._edges
         if self._edges > self._most_edges_to_push():
-            self._execution.begin_rounds("pull")
+            self._execution.begin_round("pull", self._vertices, self._edges)
             self._pulling(self._threads_to_pull(self._flow))
             return
-        self._execution.begin_rounds("push")
+        self._execution.begin_round("push", self._vertices, self._edges)
         if self._edges:
             listing, pushing = self._pushing
             listing(self._board.active.count)
