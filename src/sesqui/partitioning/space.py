@@ -121,13 +121,14 @@ class Shelf:
         self.space, self._end = space, 0
         self.file: Any = None
 
-    def reserve(self, count: int, dtype: Any) -> Stored:
+    def reserve(self, count: int, dtype: Any, fills_at_once: bool = False) -> Stored:
+        """Pages come as they are written, while what they are written from is freed; but it is quicker all at once."""
         size = count * np.dtype(dtype).itemsize
         if not size or self.space.claim(size):
             if size < _WORTH_OWN_PAGES:
                 held = Held(np.empty(count, dtype))
             else:
-                held = Held(np.frombuffer(mmap.mmap(-1, size, mmap.MAP_PRIVATE | _POPULATE), dtype))
+                held = Held(np.frombuffer(mmap.mmap(-1, size, mmap.MAP_PRIVATE | _POPULATE * fills_at_once), dtype))
             weakref.finalize(held, self.space.release, size)
             return held
         with self.space.lock:
@@ -138,6 +139,6 @@ class Shelf:
         return Spilled(self, position, count, np.dtype(dtype))
 
     def keep(self, values: Array) -> Stored:
-        stored = self.reserve(len(values), values.dtype)
+        stored = self.reserve(len(values), values.dtype, fills_at_once=True)
         stored.write(0, values)
         return stored
