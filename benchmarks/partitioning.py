@@ -120,7 +120,9 @@ def cuts(folder: Path, work: Work = WORK, seed: int = 0) -> None:
             for method in ("greedy", "stream"):
                 found.append(sq.partition(graph, parts, method=method, seed=seed).stats["cut"])
             ratios += [found[-1] / found[0]] * (name not in MESHES_AND_ROADS)
-            table.row(name.partition(".")[0], str(parts), *(f"{cut:#.3g}" for cut in found), ratio(found[-1] / found[0]))
+            table.row(
+                name.partition(".")[0], str(parts), *(f"{cut:#.3g}" for cut in found), ratio(found[-1] / found[0])
+            )
     print(f"\nSocial and web: {ratio(geometric_mean(ratios))} in geometric mean, and at most {ratio(max(ratios))}.")
 
 

@@ -6,9 +6,19 @@ from math import ceil, floor
 import numpy as np
 
 from sesqui.partitioning.quality import standing_of
-from sesqui.partitioning.restreaming import Refiner
+from sesqui.partitioning.refining import Refiner
 from sesqui.partitioning.rows import Rows
-from sesqui.partitioning.scores import Assignment, Goal, assignment_of, chance, emptiest_part, excess_of, fits, move
+from sesqui.partitioning.scores import (
+    Assignment,
+    Goal,
+    assignment_of,
+    chance,
+    emptiest_part,
+    excess_of,
+    fits,
+    move,
+    new_salt,
+)
 from sesqui.runtime.arrays import Array
 from sesqui.runtime.jit import kernel
 
@@ -74,7 +84,7 @@ def within_capacity(rows: Rows, weights: Array, goal: Goal, parts: Array, rng: n
         else:
             assignment = assignment_of(goal, weights, found[-1].copy())
         if means == "swap":
-            _swap_at_random(assignment, _SWAPS_TRIED, int(rng.integers(1 << 62)))
+            _swap_at_random(assignment, _SWAPS_TRIED, new_salt(rng))
         Refiner(rows, weights, goal, assignment.parts).refine(_ROUNDS_AFTER_PACKING, rng)
         if not excess_of(assignment_of(goal, weights, assignment.parts)):
             return assignment.parts

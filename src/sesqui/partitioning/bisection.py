@@ -1,23 +1,32 @@
-"""Parts for a small graph of clusters, by halving it again and again.
+"""Parts for a graph of clusters, by halving it again and again.
 
 A half grows from a random vertex, and then Fiduccia-Mattheyses passes move vertices across, through worse cuts too.
 """
 
 from math import ceil, log2
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from sesqui.partitioning.clustering import clustered, contracted
+from sesqui.partitioning.restreaming import streamed_parts
 from sesqui.partitioning.rows import Block, Rows, edges_of, weight_of
-from sesqui.partitioning.scores import Goal, chance, hold_tournament, set_key
+from sesqui.partitioning.scores import Goal, chance, hold_tournament, new_salt, set_key
 from sesqui.partitioning.sorting import DROPPED
 from sesqui.runtime.arrays import Array
 from sesqui.runtime.jit import kernel
 from sesqui.runtime.primitives import span
 
+MOST_ENTRIES = 1 << 19
+"""Of a graph that is read at random, and not as a stream."""
+
 _FEW_VERTICES = 100
-_CLUSTERS_AT_LEAST = 24
+_LEAST_CLUSTERS = 24
+_MOST_SHRINKING = 16
+_CLUSTERING_PASSES = 2
+_TRIES = 4
+_HALVES_GROWN = 8
 _PATIENCE = 100
 _MOST_PASSES = 6
 _FAR = 2.0**40
@@ -116,48 +125,57 @@ def _improve(
     halves = Halves(sides, weights, capacity, np.empty_like(capacity), gains, keys, tournaments, moves)
     standing = np.inf, 0
     for turn in range(_MOST_PASSES):
-        before, standing = standing, _pass(block, halves, grows and not turn, int(rng.integers(1 << 62)))
+        before, standing = standing, _pass(block, halves, grows and not turn, new_salt(rng))
         if standing >= before:
             break
     return standing
 
 
-def _halved(
-    rows: Rows, weights: Array, capacity: Array, tries: int, rng: np.random.Generator
-) -> tuple[tuple[float, int], Array]:
-    block = rows.whole()
+def _fits_in_memory(rows: Rows) -> bool:
+    return rows.entries + rows.count <= MOST_ENTRIES
+
+
+def _halved(rows: Rows, weights: Array, goal: Goal, rng: np.random.Generator) -> tuple[tuple[float, int], Array]:
+    """The excess and the cut, and the side of each vertex. Side 0 is for the lower half of the parts."""
+    even = np.maximum(weights.sum(axis=0) / goal.parts, goal.capacity / 2)
+    slack = np.maximum(goal.capacity / even, 1) ** (1 / ceil(log2(goal.parts)))  # Each later halving gets its share.
+    capacity = np.outer(_shares(goal), even * slack)
     if rows.count > _FEW_VERTICES:
-        limit = np.minimum(capacity.sum(axis=0) / _CLUSTERS_AT_LEAST, capacity.sum(axis=0) * 16 / rows.count)
-        labels, count = clustered(rows, weights, limit, 2, rng)
+        limit = capacity.sum(axis=0) / max(_LEAST_CLUSTERS, rows.count / _MOST_SHRINKING)
+        labels, count = clustered(rows, weights, limit, _CLUSTERING_PASSES, rng)
         if count < 0.9 * rows.count:
             coarse, coarse_weights, positions = contracted(rows, weights, labels, count)
-            sides = _halved(coarse, coarse_weights, capacity, tries, rng)[1][positions[labels]]
-            return _improve(block, weights, capacity, sides, rng), sides
-    grown = []
-    for turn in range(tries):
+            standing, sides = _halved(coarse, coarse_weights, goal, rng)
+            sides = sides[positions[labels]]
+            return _improve(rows.whole(), weights, capacity, sides, rng) if _fits_in_memory(rows) else standing, sides
+    if not _fits_in_memory(rows):
+        return (0.0, 0), (streamed_parts(rows, weights, goal) >= _shares(goal)[0]).astype(np.uint16)
+    block, grown = rows.whole(), []
+    for turn in range(_HALVES_GROWN):
         sides = np.full(rows.count, turn % 2, np.uint16)
         sides[rng.integers(rows.count)] ^= 1
         grown.append((_improve(block, weights, capacity, sides, rng, grows=turn % 4 != 3), sides))
-    return min(grown, key=lambda outcome: outcome[0])
+    return min(grown, key=itemgetter(0))
 
 
-def bisected_parts(rows: Rows, weights: Array, goal: Goal, tries: int, rng: np.random.Generator) -> Array:
+def _shares(goal: Goal) -> tuple[int, int]:
+    return goal.parts // 2, goal.parts - goal.parts // 2
+
+
+def bisected_parts(rows: Rows, weights: Array, goal: Goal, rng: np.random.Generator, tries: int = _TRIES) -> Array:
+    """The first halving is the best of `tries`, and later ones, which matter less, of fewer."""
     parts = np.zeros(rows.count, np.uint16)
     if goal.parts == 1 or rows.count <= 1:
         return parts
-    shares = np.array([goal.parts // 2, goal.parts - goal.parts // 2])
-    even = np.maximum(weights.sum(axis=0) / goal.parts, goal.capacity / 2)
-    slack = np.maximum(goal.capacity / even, 1) ** (1 / ceil(log2(goal.parts)))  # Each later halving gets its share.
-    capacity = np.outer(shares, even * slack)
-    _, sides = min((_halved(rows, weights, capacity, 8, rng) for _ in range(tries)), key=lambda outcome: outcome[0])
-    for side, share in enumerate(shares.tolist()):
+    halvings = (_halved(rows, weights, goal, rng) for _ in range(tries if _fits_in_memory(rows) else 1))
+    _, sides = min(halvings, key=itemgetter(0))
+    for side, share in enumerate(_shares(goal)):
         members = np.flatnonzero(sides == side)
-        parts[members] = side * shares[0]
+        parts[members] = side * _shares(goal)[0]
         if share > 1 and len(members):
             labels = np.full(rows.count, DROPPED)
             labels[members] = np.arange(len(members))
             half, half_weights, positions = contracted(rows, weights, labels, len(members))
-            parts[members] += bisected_parts(half, half_weights, goal._replace(parts=share), (tries + 1) // 2, rng)[
-                positions
-            ]
+            of_half = bisected_parts(half, half_weights, goal._replace(parts=share), rng, (tries + 1) // 2)
+            parts[members] += of_half[positions]
     return parts

@@ -6,12 +6,12 @@ import numpy as np
 
 from sesqui.partitioning.restreaming import INSIDE, OPEN, RESTLESS, look_then_commit, open_neighbours
 from sesqui.partitioning.rows import Block, Rows, vertex_at, weight_of
-from sesqui.partitioning.scores import chance, loads_of
+from sesqui.partitioning.scores import chance, loads_of, new_salt
 from sesqui.partitioning.sorting import DROPPED, relabelled
 from sesqui.runtime.arrays import Array
 from sesqui.runtime.bulk import take
 from sesqui.runtime.jit import kernel
-from sesqui.runtime.primitives import span
+from sesqui.runtime.primitives import prefetch, span
 
 _SLOT_BITS = 11
 _MOST_NEIGHBOURS = 512  # A hub goes by a sample, which keeps the table in the cache.
@@ -21,6 +21,7 @@ _NONE = DROPPED
 
 class Clusters(NamedTuple):
     labels: Array
+    """A label is the vertex that began the cluster."""
     sizes: Array
     """Of each vertex, as a share of the most that a cluster may hold."""
     loads: Array
@@ -41,11 +42,11 @@ class Table(NamedTuple):
 
 def _count_ties(table: Table, block: Block, row: int, clusters: Clusters) -> int:
     start, stop, touched = np.int64(block.offsets[row]), np.int64(block.offsets[row + 1]), 0
-    for edge in range(start, stop, (stop - start) // _MOST_NEIGHBOURS + 1):
-        neighbour = block.neighbours[np.uint64(edge)]
-        if len(clusters.fences) and clusters.fences[neighbour] != clusters.fences[vertex_at(block, row)]:
-            continue
-        label = clusters.labels[neighbour]
+    stride = (stop - start) // _MOST_NEIGHBOURS + 1
+    for edge in range(start, stop, stride):  # A loop without branches, so that its cache misses overlap.
+        prefetch(clusters.labels, block.neighbours[np.uint64(edge)])
+    for edge in range(start, stop, stride):
+        label = clusters.labels[block.neighbours[np.uint64(edge)]]
         slot = np.uint64(label) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(64 - _SLOT_BITS)
         while table.ties[slot] and table.labels[slot] != label:
             slot = (slot + np.uint64(1)) & np.uint64((1 << _SLOT_BITS) - 1)
@@ -79,9 +80,11 @@ def _propagate(
             label = table.labels[slot]
             score = table.ties[slot] + chance(np.uint64(label) << np.uint64(32) | vertex, salt)
             table.ties[slot] = 0
+            if score <= best_score or (len(clusters.fences) and clusters.fences[label] != clusters.fences[vertex]):
+                continue
             if score > most:
                 favourite, most = label, score
-            if score > best_score and (label == own or clusters.loads[label] + clusters.sizes[vertex] <= 1):
+            if label == own or clusters.loads[label] + clusters.sizes[vertex] <= 1:
                 best, best_score = label, score
         clusters.favourites[vertex] = favourite
         clusters.moods[vertex] = INSIDE if commits or best == own else RESTLESS
@@ -135,7 +138,7 @@ def _labels(rows: Rows, weights: Array, limit: Array, passes: int, rng: np.rando
         return _propagate(start, stop, commits, int(least), block, clusters, table, salt)
 
     for turn in range(passes):
-        salt, moved = int(rng.integers(1 << 62)), 0
+        salt, moved = new_salt(rng), 0
         for block in rows.blocks(backwards=True):
             moved += look_then_commit(block, visit, looks=turn > 0)  # At first nearly every vertex moves.
         if moved < count / 100:

@@ -73,6 +73,11 @@ def new_tally(parts: int) -> Tally:
     return Tally(np.zeros(parts, np.int64), np.empty(parts, np.uint16))
 
 
+def new_salt(rng: np.random.Generator) -> int:
+    """For `chance`."""
+    return int(rng.integers(1 << 62))
+
+
 # The rest is for kernels. A tournament is a binary tree whose item 1 is the index of the first least key.
 
 

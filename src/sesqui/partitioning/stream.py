@@ -4,10 +4,11 @@ from functools import partial
 
 import numpy as np
 
-from sesqui.partitioning.bisection import bisected_parts
+from sesqui.partitioning.bisection import MOST_ENTRIES, bisected_parts
 from sesqui.partitioning.clustering import clustered, contracted
 from sesqui.partitioning.quality import cut_of, standing_of
-from sesqui.partitioning.restreaming import Refiner, streamed_parts
+from sesqui.partitioning.refining import Refiner
+from sesqui.partitioning.restreaming import streamed_parts
 from sesqui.partitioning.rows import Rows
 from sesqui.partitioning.scores import Goal
 from sesqui.runtime.arrays import Array
@@ -17,16 +18,14 @@ _CLUSTERS_PER_PART = 32
 _FEW_VERTICES_PER_PART = 100
 _CLUSTERING_PASSES = 3
 _LEAST_SHARE_INSIDE = 0.1
-_MOST_ENTRIES_TO_BISECT = 1 << 19
 _ENTRIES_WORTH_VISITING = 1 << 24
 _LEAST_ROUNDS, _MOST_ROUNDS = 4, 16
-_TRIES = 4
 
 
 def stream_parts(rows: Rows, weights: Array, goal: Goal, rng: np.random.Generator) -> Array:
     plain = _refined(rows, weights, goal, streamed_parts(rows, weights, goal), rng)
     labels, count = _clusters(rows, weights, goal, rng)
-    if 2 * cut_of(rows, labels) > (1 - _LEAST_SHARE_INSIDE) * rows.entries and rows.entries > _MOST_ENTRIES_TO_BISECT:
+    if 2 * cut_of(rows, labels) > (1 - _LEAST_SHARE_INSIDE) * rows.entries and rows.entries > MOST_ENTRIES:
         return plain
     best = min(
         plain, _by_clusters(rows, weights, goal, labels, count, rng), key=partial(standing_of, rows, weights, goal)
@@ -52,7 +51,7 @@ def _by_clusters(
 ) -> Array:
     """Partition the graph of these clusters, and refine that here. With `parts`, improve on those."""
     if count > 0.95 * rows.count or rows.count <= _FEW_VERTICES_PER_PART * goal.parts:
-        return _refined(rows, weights, goal, _first_parts(rows, weights, goal, rng) if parts is None else parts, rng)
+        return _refined(rows, weights, goal, bisected_parts(rows, weights, goal, rng) if parts is None else parts, rng)
     coarse, coarse_weights, positions = contracted(rows, weights, labels, count)
     labels[:], coarse_parts = take(positions, labels), None
     if parts is not None:
@@ -61,12 +60,6 @@ def _by_clusters(
     clusters = _clusters(coarse, coarse_weights, goal, rng, coarse_parts)
     coarse_parts = _by_clusters(coarse, coarse_weights, goal, *clusters, rng, coarse_parts)
     return _refined(rows, weights, goal, take(coarse_parts, labels), rng)
-
-
-def _first_parts(rows: Rows, weights: Array, goal: Goal, rng: np.random.Generator) -> Array:
-    if rows.entries + rows.count > _MOST_ENTRIES_TO_BISECT:
-        return streamed_parts(rows, weights, goal)
-    return bisected_parts(rows, weights, goal, _TRIES, rng)
 
 
 def _refined(rows: Rows, weights: Array, goal: Goal, parts: Array, rng: np.random.Generator) -> Array:
