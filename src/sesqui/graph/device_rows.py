@@ -57,4 +57,4 @@ def in_id_order(device: Device, scratch: Scratch, shard: Shard, by_index: Buffer
 
 def edges_of(rows: DeviceRows, row: Any) -> tuple[Any, Any]:
     """For kernels: where a row starts and stops."""
-    return load(rows.offsets, row), load(rows.offsets, np.int64(row) + 1)
+    return np.int64(load(rows.offsets, row)), np.int64(load(rows.offsets, np.int64(row) + 1))

@@ -6,8 +6,7 @@ refused. So a kernel cannot ask an array for its length.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from enum import Enum
+from enum import IntEnum
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -31,14 +30,13 @@ def as_argument(item: Any) -> Any:
     return tuple(item[name] for name in item.dtype.names) if item.dtype.names else item
 
 
-class Kind(Enum):
+class Kind(IntEnum):
     BUFFER = 0
     RECORD = 1
     NUMBER = 2
 
 
-@dataclass(frozen=True)
-class Leaf:
+class Leaf(NamedTuple):
     kind: Kind
     dtype: np.dtype[Any]
 
@@ -53,6 +51,7 @@ class Group(NamedTuple):
 
 
 Layout: TypeAlias = Leaf | Group | None
+_INTEGER = Leaf(Kind.NUMBER, np.dtype(np.int64))
 
 
 def flattened(argument: Any, words: list[int], records: list[tuple[int, Record]]) -> Layout:
@@ -66,7 +65,10 @@ def flattened(argument: Any, words: list[int], records: list[tuple[int, Record]]
         records.append((len(words), argument))
         words += argument.words.tolist()
         return Leaf(Kind.RECORD, argument.array.dtype)
-    if isinstance(argument, int | float | np.number | np.bool_):
+    if type(argument) is int:
+        words.append(argument)
+        return _INTEGER
+    if isinstance(argument, float | np.number | np.bool_):
         number = np.asarray(argument)
         words.append(int.from_bytes(number.tobytes(), "little", signed=True))
         return Leaf(Kind.NUMBER, number.dtype)

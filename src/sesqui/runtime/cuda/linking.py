@@ -4,7 +4,7 @@ import hashlib
 import re
 import warnings
 from collections.abc import Callable, Mapping
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from types import FunctionType
 from typing import Any
@@ -78,13 +78,22 @@ class NativeKernel:
                 raise DeviceCompileError(_cause_of(error)) from error
             compile_clock.compiled += self._dispatcher.stats.cache_misses.total()
         self._block = bindings["block"]
-        self._by_blocks: dict[int, Any] = {}
+        self._by_blocks: dict[int, Callable[..., None]] = {}
 
     def launch(self, blocks: int, words: list[int], arguments: tuple[Any, ...]) -> None:
         if blocks not in self._by_blocks:
-            with warnings.catch_warnings(action="ignore"):  # That a small round does not fill the device.
-                self._by_blocks[blocks] = self._dispatcher[blocks, self._block]
-        self._by_blocks[blocks](tuple(words))
+            self._by_blocks[blocks] = self._launcher(blocks)
+        self._by_blocks[blocks](*words)
+
+    def _launcher(self, blocks: int) -> Callable[..., None]:
+        """The call that numba-cuda's own launch ends in. What comes before it would double the cost of a round."""
+        from cuda.core import LaunchConfig, launch
+
+        with warnings.catch_warnings(action="ignore"):  # That a small round does not fill the device.
+            stream = self._dispatcher[blocks, self._block].stream
+        (compiled,) = self._dispatcher.overloads.values()
+        config = LaunchConfig(grid=(blocks, 1, 1), block=(self._block, 1, 1), shmem_size=0)
+        return partial(launch, stream, config, compiled.library.get_cufunc().kernel)
 
 
 class SimulatedKernel:

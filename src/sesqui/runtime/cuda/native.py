@@ -136,7 +136,7 @@ def fields_of(_: Any, record: Any) -> Any:
 
 
 def signature_of(layout: Layout) -> tuple[Any, ...]:
-    """That of a kernel's entry point: one flat tuple of words. numba-cuda passes a pointer on as it is."""
+    """That of a kernel's entry point: one flat tuple of words. Those typed as pointers are known to be global memory."""
     word_types = {Kind.BUFFER: types.CPointer(types.uint8), Kind.RECORD: types.int64, Kind.NUMBER: types.int64}
     return (types.BaseTuple.from_types([word_types[leaf.kind] for leaf in leaves_of(layout) for _ in leaf.words()]),)
 

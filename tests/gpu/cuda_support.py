@@ -119,7 +119,8 @@ def assert_as_on_cpu(call, graph, alone=None):
     result = call(graph, device="cuda")
     assert (result.stats["device"], result.stats["mode"]) == ("cuda", "sync")
     if (whole := result.collect()) is not None:
-        expected = call(alone or graph)
+        is_interpreted = result.stats["algorithm"] == "run" and not has_gpu()  # Quicker than compiling, at this size.
+        expected = call(alone or graph, **({"debug": True} if is_interpreted else {}))
         assert whole.to_arrow().schema == expected.to_arrow().schema
         for name in set(whole.column_names) - {"parent"}:
             if whole[name].dtype.kind == "f":

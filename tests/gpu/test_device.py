@@ -18,24 +18,18 @@ from ranks_support import THRESHOLDS, skewed
 
 import sesqui as sq
 from sesqui.runtime.cuda import device as devices
+from sesqui.runtime.cuda.arguments import flattened
 from sesqui.runtime.cuda.memory import Buffer, Landings
+from sesqui.vertex.cuda.board import receive_messages
 from sesqui.vertex.cuda.supersteps import DeviceSupersteps
 
 pytest.importorskip("numba_cuda")
 ROOT_ID = int(edges(False).src[0])
 CASES = cases(ROOT_ID)
-launched = {}
 
 
 @pytest.fixture(autouse=True)
-def device(monkeypatch):
-    prepare = devices.Launch.__init__
-
-    def prepare_and_note(launch, device, kernel, arguments):
-        prepare(launch, device, kernel, arguments)
-        launched[kernel] = None
-
-    monkeypatch.setattr(devices.Launch, "__init__", prepare_and_note)
+def device():
     with device_in_place() as device:
         yield device
 
@@ -47,16 +41,36 @@ def alternating():
     )
 
 
+def in_degree_order(directed):
+    star = np.arange(1, 40) * 2
+    with mock.patch("sesqui.graph.ordering._FITS_THE_CACHE", 0):
+        graph = sq.from_edges([*star, 7, 9, 11, 13], [*[41] * 39, 3, 5, 13, 41], directed=directed).build()
+    assert graph.shard.masters.order is not None
+    return graph
+
+
+OWN_GRAPHS = {
+    "cores": (lambda: skewed(20, 60).alone(), sq.cores),
+    "components in degree order": (partial(in_degree_order, False), sq.components),
+    "directed components in degree order": (partial(in_degree_order, True), sq.components),
+    "bfs in degree order": (partial(in_degree_order, True), partial(sq.bfs, root=11)),
+}
+
+
 @cache
 def checked(name):
-    weighted, call = CASES.get(name, (False, sq.cores))
-    with alternating():
-        return assert_as_on_cpu(call, (edges(weighted) if name in CASES else skewed(20, 60)).alone())
+    """The stats of a case, and the kernels that it launched."""
+    graph, call = OWN_GRAPHS.get(name) or (edges(CASES[name][0]).alone, CASES[name][1])
+    noting = mock.patch.object(devices.Launch, "__init__", autospec=True, side_effect=devices.Launch.__init__)
+    with alternating(), noting as prepare:
+        stats = assert_as_on_cpu(call, graph()).stats
+    launches = [launch.args[2:] for launch in prepare.call_args_list]
+    return stats, list(dict.fromkeys((kernel, flattened(arguments, [], [])) for kernel, arguments in launches))
 
 
-@pytest.mark.parametrize("name", [*CASES, "cores"])
+@pytest.mark.parametrize("name", [*CASES, *OWN_GRAPHS])
 def test_the_answer_is_the_cpus(name):
-    assert set(checked(name).stats.get("directions", ["sweep"])) in ({"push", "pull"}, {"sweep"})
+    assert set(checked(name)[0].get("directions", ["sweep"])) in ({"push", "pull"}, {"sweep"})
 
 
 def test_the_graph_has_every_degree_class(device):
@@ -74,16 +88,6 @@ def test_warps_of_32(device, monkeypatch, name):
     monkeypatch.setattr(device, "geometry", devices.Geometry(warp=32, block=32, hub_degree=45, most_blocks=1))
     with alternating():
         assert_as_on_cpu(CASES[name][1], edges(False, directed=False).alone())
-
-
-@pytest.mark.parametrize("directed", [True, False])
-def test_vertices_in_degree_order(monkeypatch, directed):
-    monkeypatch.setattr("sesqui.graph.ordering._FITS_THE_CACHE", 0)
-    star = np.arange(1, 40) * 2
-    graph = sq.from_edges([*star, 7, 9, 11, 13], [*[41] * 39, 3, 5, 13, 41], directed=directed).build()
-    assert graph.shard.masters.order is not None
-    assert_as_on_cpu(sq.components, graph)
-    assert_as_on_cpu(partial(sq.bfs, root=11), graph)
 
 
 @pytest.mark.parametrize("vertices", [[], [5]])
@@ -171,20 +175,31 @@ def test_relays(comm, name):
         assert_as_on_cpu(CASES[name][1], graph, edges(False).alone())
 
 
-def test_every_kernel_compiles_for_an_h100(device, tmp_path):
+def compiled_for_an_h100(kernels, folder):
     from numba import cloudpickle
 
-    from sesqui.vertex.cuda.board import receive_messages
+    (folder / "kernels").write_bytes(cloudpickle.dumps(kernels))
+    command = [sys.executable, Path(__file__).with_name("assemble.py"), folder / "kernels"]
+    environment = os.environ | {SIMULATOR: "0", "PYTHONPATH": os.pathsep.join(sys.path)}
+    return json.loads(subprocess.run(command, env=environment, stdout=subprocess.PIPE, check=True).stdout)
 
-    for name in [*CASES, "cores"]:
-        checked(name)
-    test_vertices_in_degree_order(patch := pytest.MonkeyPatch(), directed=False)
-    patch.undo()
-    kernels = [
-        (kernel.function, kernel.bindings, layout)
-        for kernel in launched
-        for layout in {layout for _, _, layout in kernel.compiled}
+
+def _halve(v, total, run):
+    v.depth = v.depth / 2
+    return False
+
+
+def test_every_kernel_compiles_for_an_h100(tmp_path):
+    # These differ from the others only in their atomics, or in what they shuffle.
+    in_part = dict.fromkeys(("sssp with parents", "float sum", "float max", "cores"), "push")
+    in_part |= dict.fromkeys(("own combiner", "personalised pagerank"), "gather_rows")
+    launched = [
+        (kernel, layout)
+        for name in [*CASES, *OWN_GRAPHS]
+        for kernel, layout in checked(name)[1]
+        if in_part.get(name) in (None, kernel.function.__name__)
     ]
+    kernels = [(kernel.function, kernel.bindings, layout) for kernel, layout in dict.fromkeys(launched)]
     # Only ranks launch this one, with the arguments of its sibling.
     kernels += [(receive_messages, *rest) for function, *rest in kernels if function.__name__ == "receive_totals"]
     sources = [*(ROOT / "src/sesqui").glob("*/cuda/*.py"), ROOT / "src/sesqui/subgraph/device_union_find.py"]
@@ -192,10 +207,9 @@ def test_every_kernel_compiles_for_an_h100(device, tmp_path):
     names = {"".join(found) for path in sources for found in re.findall(declared, path.read_text())}
     assert {function.__name__ for function, _, _ in kernels} == names
 
-    (tmp_path / "kernels").write_bytes(cloudpickle.dumps(kernels))
-    command = [sys.executable, Path(__file__).with_name("assemble.py"), tmp_path / "kernels"]
-    environment = os.environ | {SIMULATOR: "0", "PYTHONPATH": os.pathsep.join(sys.path)}
-    output = subprocess.run(command, env=environment, stdout=subprocess.PIPE, check=True).stdout
-    for (function, _, _), ptx in zip(kernels, json.loads(output), strict=True):
+    function, bindings, layout = next(kernel for kernel in kernels if kernel[0].__name__ == "apply_touched")
+    *ptxs, refusal = compiled_for_an_h100([*kernels, (function, bindings | {"apply": _halve}, layout)], tmp_path)
+    for (function, _, _), ptx in zip(kernels, ptxs, strict=True):
         assert ".target sm_90" in ptx, f"{function.__name__}: {ptx}"
         assert not re.search(r"\.local|\bcall", ptx), f"{function.__name__} has a stack"
+    assert "the field 'depth' holds integers" in refusal
