@@ -10,7 +10,7 @@ from sesqui.runtime.errors import InputError
 from sesqui.runtime.memory import usable_memory
 
 OVERRIDE = "SESQUI_MEMORY"
-_PROCESS = 220_000_000
+_PROCESS = 300_000_000  # With the buffers of its readers.
 _LEAST_PROCESS = 100_000_000
 _PER_EDGE_AS_READ = 8
 _PER_ENTRY_IN_ROWS = 6  # A neighbour, and the low bits of its row while the rows are sorted.
