@@ -139,8 +139,8 @@ def test_few_rounds_whatever_the_shape(comm):
 
 @on_ranks(2, 4)
 def test_colours_finish_a_shallow_graph_without_gathering_it(comm):
-    edges = uniform(1000, 2500)
-    stats = run_on_ranks(edges, comm, 100)
+    with patch("sesqui.subgraph.condensation._ENOUGH_LEFT", 0):  # Every round takes every step.
+        stats = run_on_ranks(uniform(1000, 1700), comm, 100)
     assert stats["exchanges"] > 0
     rounds = zip(stats["edges_by_round"], stats["working_ranks_by_round"], strict=True)
     assert all(ranks > 1 or held < 200 for held, ranks in rounds)

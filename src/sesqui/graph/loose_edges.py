@@ -14,6 +14,6 @@ _EDGES_PER_CHUNK = 1 << 20
 def block_of(src: Array, dst: Array, size: int, symmetric: bool = False) -> EdgeBlock:
     """The ends are uint32 below `size`. Repeats are merged, and the time counts as computing."""
     pieces = [slice(start, start + _EDGES_PER_CHUNK) for start in range(0, len(src), _EDGES_PER_CHUNK)]
-    makers = [partial(list, [Chunk(src[piece], dst[piece], None)]) for piece in pieces]
+    makers = [partial(list[Chunk], [Chunk(src[piece], dst[piece], None)]) for piece in pieces]
     degrees = count_ends([src[piece] for piece in pieces], size)
     return EdgeBlock(build_adjacency(makers, degrees, None, merges_repeats=True), size, symmetric, Stopwatch())

@@ -5,6 +5,7 @@ range is put off, for one thread to search again. Once the giant component is go
 """
 
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -66,6 +67,7 @@ def _search(
     The place of a vertex on the stack is its position there, plus a base that keeps the ranges apart. For each vertex
     of the path, `frames` has itself, how many of its edges are behind it, and the lowest place that they led to.
     """
+    low: Any
     base, steps = start + _FIRST_PLACE, 0
     while steps < _STEPS_PER_CALL:
         if depth:

@@ -4,6 +4,7 @@ Every mirror is a full copy: once a rank has summed a level over its own edges, 
 broadcast again. So the steps of `levels` run on a shard as they do on a whole graph.
 """
 
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -141,7 +142,7 @@ class JointSearch:
             end = self._with(_receive)(vertices, arrived, adds, search, in_level, end)
 
         _mark(search.order[start:end], in_level, True)
-        self._copies.reduce(Cargo(in_level, search.values, lambda *message: receive(*message, True)))
-        self._copies.broadcast(Cargo(in_level, search.values, lambda *message: receive(*message, False)))
+        self._copies.reduce(Cargo(in_level, search.values, partial(receive, adds=True)))
+        self._copies.broadcast(Cargo(in_level, search.values, partial(receive, adds=False)))
         _mark(search.order[start:end], in_level, False)
         return end

@@ -54,7 +54,8 @@ def new_search(edges: EdgeBlock, arithmetic: Arithmetic, scores: Array, endpoint
     outward, inward = (Rows(rows.offsets, rows.neighbours) for rows in (edges.by_source, edges.by_target))
     order, levels = np.empty(size + 1, np.uint32), np.empty((size + 2, 3), np.int64)
     levels[0] = 0
-    counts, shares = np.empty(size, dtype), np.empty(size, dtype)
+    counts: Array = np.empty(size, dtype)
+    shares = np.empty_like(counts)
     return Search(outward, inward, np.zeros(size, dtype), order, counts, shares, levels, scores, endpoints)
 
 
@@ -154,7 +155,7 @@ def go_outward(search: Search, depth: int, most_cost: int) -> int:
         if min(pushed, pulled) > most_cost:
             break
         if pushed <= pulled:
-            end = np.int64(push_counts(start, stop, search))
+            end: Any = np.int64(push_counts(start, stop, search))
         else:
             end = stop + pull_counts(0, len(search.values), search, search.order[stop:], search.counts[stop:])
             for at in span(stop, end):

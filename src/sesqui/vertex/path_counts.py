@@ -40,12 +40,12 @@ class Arithmetic(NamedTuple):
 
 
 @cache
-def _bound(kernel: Kernel[P, R], arithmetic: Arithmetic) -> Kernel[P, R]:
+def _bound(kernel: Kernel[..., Any], arithmetic: Arithmetic) -> Kernel[..., Any]:
     return kernel.bind(arithmetic._asdict())
 
 
 def _scaled(value: float, power: float) -> float:
-    return value if power == 0 else math.ldexp(value, np.int32(max(power, _LEAST_POWER)))
+    return value if power == 0 else math.ldexp(value, int(max(power, _LEAST_POWER)))
 
 
 def _wide_sum(one: complex, other: complex) -> complex:
