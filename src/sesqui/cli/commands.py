@@ -178,9 +178,9 @@ def cores(job: VertexJob) -> None:
 
 
 @command(app)
-def strong_components(job: Job) -> None:
+def strong_components(job: Job, min_edges: MinEdges = None) -> None:
     """Label each vertex with the smallest id that it both reaches and is reached from."""
-    run(job, sesqui.strong_components)
+    run(job, sesqui.strong_components, min_edges=min_edges)
 
 
 @command(app)
