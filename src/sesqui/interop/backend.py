@@ -75,7 +75,8 @@ def _has_plain_edges(kind: type) -> bool:
 
 def _why_not_able(name: str, given: dict[str, Any]) -> str | None:
     graph, weight = given["G"], given.get("weight")
-    if not _has_plain_edges(type(graph)) or graph.is_directed() != isinstance(graph, nx.DiGraph):
+    kind: type = type(graph)
+    if not _has_plain_edges(kind) or graph.is_directed() != isinstance(graph, nx.DiGraph):
         return "this class has its own idea of edges"
     if callable(weight):
         return "the weight is a function"

@@ -135,7 +135,7 @@ def weight_attribute(
 
 def edge_weights(name: str, walk: Walk, values: list[Any], id_at: Callable[[int], object]) -> pa.Array:
     kinds = set(map(type, values))
-    if unfit := {kind for kind in kinds if not issubclass(kind, Real | Decimal) or kind is bool}:
+    if unfit := {kind for kind in kinds if not issubclass(kind, Real | Decimal) or issubclass(kind, bool)}:
         row = next(row for row, value in enumerate(values) if type(value) in unfit)
         edge = " -> ".join(shown(id_at(int(end[row]))) for end in (walk.src, walk.dst))
         raise InputError(f"{name}: the weight {shown(values[row])} of edge {edge} is not a number")
