@@ -4,11 +4,14 @@ import io
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 from matplotlib import style
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+
+from sesqui.runtime.arrays import Array
 
 BLUE, ORANGE, GREEN, PURPLE, SKY, RED, GREY = (
     "#2a6fb0",
@@ -21,6 +24,8 @@ BLUE, ORANGE, GREEN, PURPLE, SKY, RED, GREY = (
 )
 COLOURS = (BLUE, ORANGE, GREEN, PURPLE, SKY, RED)
 INK, FAINT = "#1f2933", "#5f6b7a"
+
+MOST_BARS = 64
 
 _STYLE = {
     "svg.fonttype": "none",
@@ -35,9 +40,15 @@ _STYLE = {
     "axes.titlesize": 9,
     "grid.color": "#edf0f3",
     "legend.frameon": False,
-    "legend.handlelength": 1.2,
+    "legend.handlelength": 1.6,
     "legend.columnspacing": 1.2,
 }
+
+
+class Chart(NamedTuple):
+    title: str
+    figure: Figure
+    caption: str
 
 
 @contextmanager
@@ -75,6 +86,21 @@ def logarithmic(axes: Any, which: str, lowest: float, highest: float) -> None:
     axis.set_major_locator(LogLocator(subs=(1, 2, 5) if highest < 300 * lowest else (1,), numticks=9))
     axis.set_minor_locator(NullLocator())
     axis.set_major_formatter(FuncFormatter(short))
+
+
+def add_bars(axes: Any, bounds: Array, heights: Any, colour: str, **settings: Any) -> None:
+    """Many become one outline, which keeps the page small."""
+    if len(heights) <= MOST_BARS:
+        axes.bar((bounds[:-1] + bounds[1:]) / 2, heights, 0.8, color=colour, **settings)
+    else:
+        axes.stairs(heights, bounds, fill=True, color=colour, **settings)
+
+
+def add_numbered_bars(first: int, axes: Any, heights: Any, colour: str, **settings: Any) -> None:
+    add_bars(axes, np.arange(len(heights) + 1) + first - 0.5, heights, colour, **settings)
+    counting(axes.xaxis)
+    axes.set_xlim(first - 0.6, first + len(heights) - 0.4)
+    axes.grid(False, axis="x")
 
 
 def as_svg(figure: Figure) -> str:

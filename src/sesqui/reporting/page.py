@@ -7,23 +7,35 @@ from importlib.resources import files
 from typing import Any
 
 from sesqui.graph.footprint import in_units
-from sesqui.reporting.charts import CHARTS, Chart
-from sesqui.reporting.drawing import as_svg, our_style
+from sesqui.reporting import charts, rank_charts
+from sesqui.reporting.drawing import Chart, as_svg, our_style
 from sesqui.reporting.findings import duration, findings
 from sesqui.reporting.record import Record
 from sesqui.runtime.wording import figure, printable
 
+_CHARTS = (
+    charts.time_by_phase,
+    charts.degrees,
+    charts.frontier,
+    charts.directions_by_class,
+    charts.shrinking,
+    rank_charts.load,
+    rank_charts.traffic,
+    charts.group_sizes,
+    charts.part_sizes,
+)
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 _LONGEST_LIST = 16
-_SETTINGS = ("directed", "weighted", "grid", "placement", "routing", "mode", "device", "device_name", "verified")
+_SETTINGS = ("grid", "placement", "routing", "mode", "device", "device_name", "verified")
 _FIGURES = ("converged", "directions", "replication", "edge_imbalance", "kernels_compiled")
 
 
 def page_of(record: Record) -> str:
     stats = record.stats
     with our_style():
-        charts = [_chart(chart) for draw in CHARTS if (chart := draw(record)) is not None]
+        drawn = [_chart(chart) for draw in _CHARTS if (chart := draw(record)) is not None]
     of_run = {name: stats[name] for name in _SETTINGS + _FIGURES if name in stats}
+    of_graph = {name: stats[name] for name in ("directed", "weighted")}
     advice = "".join(f"<li><b>{_text(fact)}</b> {_text(more)}</li>" for fact, more in findings(record))
     name = _text(stats["algorithm"].replace("_", "-"))
     return f"""<!DOCTYPE html>
@@ -36,10 +48,11 @@ def page_of(record: Record) -> str:
 {_headline(stats)}
 {_section("Where the time went", f"<ul>{advice}</ul>")}
 <main>
-{"".join(charts)}
+{"".join(drawn)}
 {_top(record)}
 {_section("The answer", _facts(record.summary)) if record.summary else ""}
-{_section("The input and the run", _facts(record.understood) + _facts(of_run))}
+{_section("The input", _facts(record.understood | of_graph))}
+{_section("The run", _facts(of_run))}
 </main>
 <details><summary>All stats</summary><pre>{escape(json.dumps(stats, indent=2))}</pre></details>
 </body></html>
@@ -61,10 +74,10 @@ def _chart(chart: Chart) -> str:
 
 def _headline(stats: Mapping[str, Any]) -> str:
     tiles = {
-        "time": duration(sum(stats["seconds"].values())),
+        "all phases": duration(sum(stats["seconds"].values())),
         **{name: figure(stats[name]) for name in ("vertices", "edges", "rounds") if name in stats},
         "ranks \N{MULTIPLICATION SIGN} threads": f"{stats['ranks']} \N{MULTIPLICATION SIGN} {stats['threads']}",
-        "peak memory" + " of a rank" * (stats["ranks"] > 1): in_units(stats["peak_bytes"]),
+        "peak of a rank" if stats["ranks"] > 1 else "peak memory": in_units(stats["peak_bytes"]),
     }
     return f"<dl>{''.join(f'<div><dt>{name}</dt><dd>{_text(value)}</dd></div>' for name, value in tiles.items())}</dl>"
 

@@ -106,7 +106,8 @@ def _degrees(graph: Graph) -> dict[str, Array]:
 def _histogram(cluster: Cluster, values: Array) -> Histogram:
     largest = int(cluster.reduce(int(values.max(initial=0)), "max"))
     steps = np.arange(_BINS_PER_DOUBLING * largest.bit_length() + 1)
-    bounds = np.unique(np.minimum(np.ceil(2 ** (steps / _BINS_PER_DOUBLING)).astype(np.int64), largest + 1))
+    growing = np.ceil(2 ** (steps / _BINS_PER_DOUBLING)).astype(np.int64)
+    bounds = np.union1d(growing[growing < largest], [max(largest, 1), largest + 1])
     counts = np.zeros(len(bounds), np.int64)
     for start in range(0, len(values), _VALUES_AT_A_TIME):
         bins = np.searchsorted(bounds, values[start : start + _VALUES_AT_A_TIME], "right")
