@@ -53,7 +53,7 @@ IN_STEP = Program(
     state={"community": np.int64(0)},
     form="simple",
     along="both",
-    message=np.int64,
+    message=np.uint32,  # Labels are read at random, so half the size is nearly twice the speed.
     combine=Neighbourhood(lambda labels, own, scratch: most_common(labels, scratch)[0]),
     init=_own_label,
     scatter=lambda v, run: v.community,
@@ -76,8 +76,8 @@ def label_propagation(graph: Graph, *, iterations: int | None = None, **options:
 
     def compute() -> Answer:
         program, rounds = (CONVERGING, _MOST_ROUNDS) if iterations is None else (IN_STEP, iterations)
-        if graph.vertex_count < 2**32:  # Labels are read at random, so half the size is nearly twice the speed.
-            program = replace(program, message=np.uint32)
+        if graph.vertex_count >= 2**32:
+            program = replace(program, message=np.int64)
         outcome = run_program(graph, program, rounds=rounds, **engine_options(options))
         return Answer({"community": Column(graph.ids_at(outcome.state["community"]))}, outcome.stats)
 

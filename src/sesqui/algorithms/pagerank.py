@@ -67,7 +67,7 @@ PAGERANK = Program(
     scatter=lambda v, run: v.rank * v.out_share,
     gather=lambda share, weight, run: share * weight,
     apply=_update,
-    halt=lambda run: not run.last.moved,
+    halt=lambda run: run.round >= run.first_check and not run.last.moved,
 )
 
 
@@ -156,7 +156,7 @@ def pagerank(
         limit = None if is_async else _rounds_that_suffice(graph, damping, tol) if iterations is None else iterations
         outcome = run_program(
             graph,
-            program if iterations is None else replace(program, halt=None),
+            program,
             parameters={"damping": float(damping), "tol": float(tol), "first_check": int(iterations or 0)},
             inputs={"teleport": _teleport(restarts(), graph.vertex_count, graph.numbering.first, len(graph.ids))},
             rounds=limit,

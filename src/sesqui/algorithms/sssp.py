@@ -44,6 +44,7 @@ SSSP = Program(
     apply=_shorten,
     priority=lambda v, run: v.distance,
 )
+SSSP_IN_WHOLE_NUMBERS = replace(SSSP, message=np.uint32)  # Where it holds every distance, it takes half the cache.
 SSSP_TREE = replace(
     SSSP,
     state={**SSSP.state, "parent": np.int64(-1)},
@@ -74,7 +75,7 @@ def sssp(graph: Graph, root: Any, *, parents: bool = False, **options: Unpack[Ve
         program, seed = (SSSP_TREE, (0.0, number)) if parents else (SSSP, 0.0)
         is_integral = graph.shard.weight_type == np.uint8
         if not parents and is_integral and graph.shard.heaviest_weight * graph.vertex_count < 2**32 - 1:
-            program = replace(program, message=np.uint32)  # It holds every distance, in half the cache.
+            program = SSSP_IN_WHOLE_NUMBERS
         outcome = run_program(graph, program, seeds={number: seed}, **engine_options(options))
         distance = Column(outcome.state["distance"], unreached=np.inf)
         return Answer({"distance": distance, **parent_column(graph, outcome.state)}, outcome.stats)

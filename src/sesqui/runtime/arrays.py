@@ -27,6 +27,8 @@ def starts_of(counts: Array) -> Array:
 
 def cut_evenly(starts: Array, pieces: int) -> Array:
     """Bounds that cut the runs at `starts` into at most `pieces` ranges with about as many items each."""
+    if pieces == 1 and len(starts) > 1:
+        return np.array([0, len(starts) - 1])
     inner = np.searchsorted(starts, np.linspace(starts[0], starts[-1], pieces + 1)[1:-1].astype(np.int64))
     return np.unique(np.concatenate(([0], inner, [len(starts) - 1])))
 

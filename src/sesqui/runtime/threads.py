@@ -121,6 +121,8 @@ def drain(queue: deque[T]) -> Iterator[T]:
 
 def split(count: int, item_cost: int = 1, tasks_per_thread: int = 4) -> list[tuple[int, int]]:
     """Cut 0..count into a few ranges per thread, each worth a task and none long enough to delay Ctrl-C."""
+    if 0 < count * item_cost <= _LEAST_PER_TASK:
+        return [(0, count)]
     threads = thread_count()
     even = -(-count * item_cost // (tasks_per_thread * threads if threads > 1 else 1))
     size = max(1, min(max(even, _LEAST_PER_TASK), _MOST_PER_TASK) // item_cost)
@@ -131,6 +133,8 @@ def split(count: int, item_cost: int = 1, tasks_per_thread: int = 4) -> list[tup
 def run_ranges(kernel: Callable[..., R], ranges: int | Sequence[tuple[int, int]], *arguments: Any) -> list[R]:
     """`kernel(start, stop, *arguments)` over the given ranges, or over 0..ranges cut by `split`."""
     pieces = ranges if isinstance(ranges, Sequence) else split(ranges)
+    if len(pieces) == 1:
+        return [kernel(*pieces[0], *arguments)]
     return run_tasks(lambda piece: kernel(*piece, *arguments), pieces)
 
 

@@ -44,6 +44,19 @@ def _run_record(program: Program, parameters: Mapping[str, float], vertex_count:
     return record
 
 
+class _Fields:
+    """The fields of an array's one record, as attributes. Only those that are asked for cost time."""
+
+    def __init__(self, records: Array) -> None:
+        self._records = records
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in (self._records.dtype.fields or ()):
+            raise AttributeError(f"run has no {name!r}", name=name)
+        field = self._records[name]
+        return _Fields(field) if field.dtype.names else field[0]
+
+
 class Execution:
     def __init__(
         self,
@@ -130,7 +143,7 @@ class Execution:
 
     def runs(self, count: int) -> Array:
         """A copy of the run for each task, to which the task adds its share of the sums."""
-        return self.run.repeat(count)
+        return np.ndarray(count, self.run.dtype, bytearray(self.run.tobytes() * count))  # Quicker than `repeat`.
 
     def next_run(self) -> Array:
         """The run as the gathers of a round that has not begun yet see it."""
@@ -143,15 +156,16 @@ class Execution:
         return as_namespace(self.run[0])
 
     def add_sums(self, runs: Any) -> None:
+        sums = runs["sums"]
         for position, name in enumerate(self.program.sums):
-            self._sums[position] += runs["sums"][name].sum()
+            self._sums[position] += np.add.reduce(sums[name], None)
 
     def end_round(self) -> None:
         if self.program.sums:
-            self.run["last"] = tuple(self.cluster.reduce(self._sums))
-            self._sums = np.zeros_like(self._sums)
+            self.run["last"] = tuple(self.cluster.reduce(self._sums).tolist())
+            self._sums = np.zeros(len(self._sums))
         if self.program.halt is not None and self.rounds:
-            self.halted = bool(self.program.halt(self.plain_run()))
+            self.halted = bool(self.program.halt(_Fields(self.run)))
 
 
 class Outline(Execution):

@@ -37,11 +37,11 @@ class FrontierRun(ABC):
     def run(self, seeds: Mapping[int, Any], progress: Activity) -> bool:
         """Run from `init`, or from the seeds, which are totals by index. True if no vertex is left active."""
         execution = self._execution
-        is_master, left = first_bits(self._masters, execution.shard.size), self._masters
+        is_master = first_bits(self._masters, execution.shard.size)
         if execution.program.init is None and not execution.program.sees_neighbourhoods:
             if execution.may_start_settled:
                 self._inbox.touched[:] = is_master
-                self._apply_in_order(left, kernel=self._kernels.init_touched)
+                self._apply_in_order(kernel=self._kernels.init_touched)
             totals = np.zeros(len(seeds), execution.total_type)
             if execution.total_type != NOTHING:
                 totals[:] = list(seeds.values())
@@ -51,7 +51,7 @@ class FrontierRun(ABC):
             return self._run_until_quiet(progress)
         while True:
             np.bitwise_and(is_master, self._inbox.open, out=self._inbox.touched)
-            self._apply_in_order(left, kernel=self._kernels.init_touched)
+            self._apply_in_order(kernel=self._kernels.init_touched)
             execution.end_round()
             if execution.program.priority is not None:
                 self._frontier.list()
@@ -74,17 +74,19 @@ class FrontierRun(ABC):
     def _forget_mirrors_totals(self) -> None:
         self._inbox.touched[-(-self._execution.shard.mirrors.start // 64) :] = 0
 
+    def _pieces_to_apply(self) -> list[tuple[int, int]]:
+        is_worth_tasks = self._masters >= _VERTICES_WORTH_TASKS <= count_common(self._inbox.touched, self._inbox.open)
+        return split(self._masters) if is_worth_tasks else [(0, self._masters)]
+
     def _apply_in_order(
         self,
-        expected: int,
         gather: Work | None = None,
         kernel: Callable[..., tuple[int, int]] | None = None,
     ) -> None:
-        """Apply about `expected` totals into a dense frontier: each range right after its `gather`, from the cache."""
+        """Apply the totals into a dense frontier: each range right after its `gather`, from the cache."""
         execution, frontier = self._execution, self._frontier
         apply: Callable[..., tuple[int, int]] = kernel or self._kernels.apply_touched
-        pieces = [(0, self._masters)] if expected < _VERTICES_WORTH_TASKS else split(self._masters)
-        pieces = pieces if gather is None else list(gather.ranges)
+        pieces = self._pieces_to_apply() if gather is None else list(gather.ranges)
         runs = execution.runs(len(pieces))
         shared = execution.columns, self._flow.edges.by_source.offsets, self._inbox, frontier.next_dense
 

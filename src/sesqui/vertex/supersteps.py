@@ -89,7 +89,7 @@ class Supersteps(FrontierRun):
         if stays_listed:
             self._pusher.apply()
         else:
-            self._apply_in_order(count_common(self._inbox.touched, self._inbox.open) if work is None else 0, work)
+            self._apply_in_order(work)
 
     def _round_by_class(self) -> None:
         """Each class of edges takes its own direction."""
@@ -116,21 +116,25 @@ class Supersteps(FrontierRun):
 
     def _round_over_neighbourhoods(self) -> None:
         """Every edge lies with its target, and the one array of messages holds each vertex's latest."""
-        execution, by_target = self._execution, self._flow.edges.by_target
-        pieces = max(
-            len(by_target.neighbours) // _EDGES_PER_NEIGHBOURHOOD_TASK, min(len(split(self._masters)), thread_count())
-        )
-        bounds = cut_evenly(by_target.offsets[: self._masters + 1], max(1, pieces))
-        ranges = list(pairwise(np.union1d(bounds[:-1] & ~63, bounds[-1:]).tolist()))
-        shared: Any = execution.rows(by_target), self._frontier.marked(), self._inbox, execution.next_run()
+        execution, rows = self._execution, self._execution.rows(self._flow.edges.by_target)
+        shared: Any = rows, self._frontier.marked(), self._inbox, execution.next_run()
 
-        def gather(task: int) -> None:
-            most = self._flow.edges.in_degrees[slice(*ranges[task])].max()
-            room = np.empty(most, execution.total_type), np.empty(4 * most, np.int64)
-            self._kernels.pull_all(*ranges[task], *room, *shared)
+        def gather(task: tuple[int, int, int]) -> None:
+            start, stop, longest = task
+            room = np.empty(longest, execution.total_type), np.empty(4 * longest, np.int64)
+            self._kernels.pull_all(start, stop, *room, *shared)
 
-        Work(ranges, gather).run()
+        run_tasks(gather, self._neighbourhood_tasks)
         self._gather_and_apply("pull", None)
+
+    @cached_property
+    def _neighbourhood_tasks(self) -> list[tuple[int, int, int]]:
+        """Ranges of masters, each with the length of its longest row."""
+        edges = self._flow.edges
+        pieces = max(len(edges) // _EDGES_PER_NEIGHBOURHOOD_TASK, min(len(split(self._masters)), thread_count()))
+        bounds = cut_evenly(edges.by_target.offsets[: self._masters + 1], max(1, pieces)).tolist()
+        ranges = pairwise(sorted({*(bound & ~63 for bound in bounds[:-1]), bounds[-1]}))
+        return [(start, stop, int(edges.in_degrees[start:stop].max())) for start, stop in ranges]
 
     def _prospect(self) -> Prospect:
         program, edges = self._execution.program, self._flow.edges
