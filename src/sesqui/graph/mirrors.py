@@ -1,6 +1,7 @@
 """A shard's mirrors, and the trees along which they hear from their masters and report to them."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -64,15 +65,15 @@ class Mirrors:
     """The first slot of each rank."""
     slots: Array
 
-    @property
+    @cached_property
     def masters(self) -> int:
         return int(self.master_starts[self.cluster.rank + 1] - self.master_starts[self.cluster.rank])
 
-    @property
+    @cached_property
     def start(self) -> int:
         return self.masters + -self.masters % 64 if len(self.slots) else self.masters
 
-    @property
+    @cached_property
     def stop(self) -> int:
         return self.start + len(self.slots)
 

@@ -148,7 +148,7 @@ class Execution:
     def next_run(self) -> Array:
         """The run as the gathers of a round that has not begun yet see it."""
         run = self.runs(1)
-        run["round"] += 1
+        run["round"] = self.rounds + 1
         return run
 
     def plain_run(self) -> Any:
@@ -156,9 +156,8 @@ class Execution:
         return as_namespace(self.run[0])
 
     def add_sums(self, runs: Any) -> None:
-        sums = runs["sums"]
         for position, name in enumerate(self.program.sums):
-            self._sums[position] += np.add.reduce(sums[name], None)
+            self._sums[position] += np.add.reduce(runs["sums"][name], None)
 
     def end_round(self) -> None:
         if self.program.sums:

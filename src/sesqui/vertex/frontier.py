@@ -38,6 +38,7 @@ class Frontier:
         )
         if execution.program.sees_neighbourhoods:
             self.next_dense = self._dense  # An inactive vertex's message is read too.
+        self._words_of_masters = -(-shard.mirrors.start // 64)
         self._is_listed, self._is_marked = True, False
         self.vertices = self.edges = 0
 
@@ -54,7 +55,7 @@ class Frontier:
     def take_next_dense(self, vertices: int, edges: int) -> None:
         """Kernels have left a new frontier in the masters' part of `next_dense`."""
         self._dense, self.next_dense = self.next_dense, self._dense
-        self._dense.active[-(-self._execution.shard.mirrors.start // 64) :] = 0
+        self._dense.active[self._words_of_masters :] = 0
         self._is_listed, self._is_marked = False, True
         self.vertices, self.edges = vertices, edges
 
