@@ -87,7 +87,7 @@ class NativeKernel:
 
     def _launcher(self, blocks: int) -> Callable[..., None]:
         """The call that numba-cuda's own launch ends in. What comes before it would double the cost of a round."""
-        from cuda.core import LaunchConfig, launch
+        from cuda.core import LaunchConfig, launch  # type: ignore[import-untyped]
 
         with warnings.catch_warnings(action="ignore"):  # That a small round does not fill the device.
             stream = self._dispatcher[blocks, self._block].stream

@@ -3,12 +3,14 @@
 
 from collections.abc import Iterator
 from functools import cache
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import cuda, from_dtype, types
 from numba.core import cgutils
+from numba.cuda.core.ir import SetAttr
 from numba.cuda.core.rewrites import Rewrite, register_rewrite
 from numba.extending import intrinsic
 
@@ -28,9 +30,11 @@ def __getattr__(name: str) -> Any:
 
 @register_rewrite("after-inference")
 class _RefuseTruncation(Rewrite):
-    """numba-cuda has a registry of its own."""
+    """The CPU's check. numba-cuda has its own registry, and its own classes of statements."""
 
-    match = lowering._RefuseTruncation.match
+    def match(self, function: Any, block: Any, type_of: Any, calls: Any) -> bool:
+        assignments = SimpleNamespace(find_insts=lambda _: block.find_insts(SetAttr))
+        return lowering._RefuseTruncation().match(function, assignments, type_of, calls)
 
 
 @inlined
@@ -136,7 +140,7 @@ def fields_of(_: Any, record: Any) -> Any:
 
 
 def signature_of(layout: Layout) -> tuple[Any, ...]:
-    """That of a kernel's entry point: one flat tuple of words. Those typed as pointers are known to be global memory."""
+    """That of a kernel's entry point: one flat tuple of words. The compiler takes pointers for global memory."""
     word_types = {Kind.BUFFER: types.CPointer(types.uint8), Kind.RECORD: types.int64, Kind.NUMBER: types.int64}
     return (types.BaseTuple.from_types([word_types[leaf.kind] for leaf in leaves_of(layout) for _ in leaf.words()]),)
 
