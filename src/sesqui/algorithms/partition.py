@@ -3,6 +3,7 @@
 The edges are sorted into rows once, on disk where the memory runs out, and then only ever read in sequence.
 """
 
+from collections.abc import Iterator
 from os import PathLike
 from typing import Any, Unpack
 
@@ -11,10 +12,12 @@ import pyarrow as pa
 
 from sesqui.algorithms.job import Answer, Options, run_job
 from sesqui.algorithms.plain import PlainGraph
+from sesqui.graph.edge_list import Chunk
 from sesqui.graph.graph import Graph
 from sesqui.graph.ids import IdCoder
 from sesqui.graph.partitioned import by_vertex, loose_edges, parts_at_homes
 from sesqui.graph.result import Column, Result
+from sesqui.io.stored import StoredEdges
 from sesqui.partitioning.files import name_of, read_weights
 from sesqui.partitioning.methods import MEASURES, Request
 from sesqui.partitioning.sorting import LooseEdges
@@ -76,16 +79,23 @@ def _weight_table(balance: str, table: Any) -> tuple[pa.Array, Array] | None:
 
 def _read(graph: Graph, space: Space) -> tuple[LooseEdges, Array]:
     """This rank's edges, and the number of each code. A graph that does not hold its edges yet is not made to."""
-    if graph.is_read or graph.is_built:
+    if graph.is_read or (graph.is_built and not isinstance(graph.source, StoredEdges)):
         numbers, makers = held_edges(graph, weighted=False)
         return loose_edges((make() for make in makers), space, borrows=graph.is_read), numbers.astype(np.uint32)
     with graph.stopwatch.phase("read"):
         coder = IdCoder(graph.source)
-        edges = loose_edges(graph.stream(coder), space, borrows=False)
+        edges = loose_edges(_streamed(graph, coder), space, borrows=False)
         pa.default_memory_pool().release_unused()
         met = graph.adopt_ids(coder)
         del coder
         return edges, met.by_code(met.numbers().astype(np.uint32))
+
+
+def _streamed(graph: Graph, coder: IdCoder) -> Iterator[Chunk]:
+    for chunk in graph.stream(coder):
+        yield chunk
+        if isinstance(graph.source, StoredEdges):
+            graph.source.file.drop_pages()
 
 
 def _summarise(result: Result) -> dict[str, Any]:

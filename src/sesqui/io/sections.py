@@ -83,7 +83,8 @@ class MappedSections:
         with reading(path), open(path, "rb") as file:
             text_size, size = self._sizes(file.read(_PREFIX.size), os.fstat(file.fileno()).st_size)
             # Private and writable, since Numba would compile every kernel again for read-only arrays.
-            self._bytes = np.frombuffer(mmap.mmap(file.fileno(), 0, mmap.MAP_PRIVATE | _NO_RESERVE), np.uint8)
+            self._pages = mmap.mmap(file.fileno(), 0, mmap.MAP_PRIVATE | _NO_RESERVE)
+        self._bytes = np.frombuffer(self._pages, np.uint8)
         self._body, self._checksums = self._bytes[:size], self._bytes[size:].view("<u8")
         self._is_checked = np.zeros(len(self._checksums), np.bool_)
         self._places: dict[str, tuple[int, np.dtype[Any], int]] = {}
@@ -136,6 +137,10 @@ class MappedSections:
         start, stop = (first + item * dtype.itemsize for item in (start, length if stop is None else stop))
         self._check(start, stop)
         return self._body[start:stop].view(dtype)
+
+    def drop_pages(self) -> None:
+        """Take what has been read out of the process's memory. It comes back from the file if it is read again."""
+        self._pages.madvise(mmap.MADV_DONTNEED)
 
     def check_all(self) -> None:
         self._check(0, len(self._body))
