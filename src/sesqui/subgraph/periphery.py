@@ -22,9 +22,10 @@ from sesqui.runtime.bulk import inverse, take
 from sesqui.runtime.cluster import Cluster
 from sesqui.runtime.threads import split
 from sesqui.subgraph.homes import Homes
+from sesqui.subgraph.oriented import renumbered
 from sesqui.subgraph.part import Part, part_of
 from sesqui.subgraph.rounds import Reduction, Rounds, narrow_numbers
-from sesqui.subgraph.wedges import Wedges, renumbered
+from sesqui.subgraph.wedges import Wedges
 
 _DEFAULT_MIN_EDGES = 1 << 18  # The work grows faster than the edges, so a rank pays for itself sooner.
 _CORE_SHARE = 16

@@ -6,7 +6,7 @@ from typing import Any, TypeVar, cast
 
 from sesqui.runtime.jit import digest, names_reached
 from sesqui.runtime.primitives import row_view
-from sesqui.vertex import conversions, dense, sparse
+from sesqui.vertex import conversions, dense, sparse, tiled
 from sesqui.vertex.combiners import ANY, MIN
 from sesqui.vertex.program import Program
 
@@ -84,8 +84,8 @@ class Kernels:
         self.push_any = dense.push_any.bind(bindings)
         self.pull_all = dense.pull_all.bind(bindings)
         self.pull_and_apply = dense.pull_and_apply.bind(bindings)
-        self.sweep_active = dense.sweep_active.bind(bindings)
-        self.sweep_all = dense.sweep_all.bind(bindings)
+        self.sweep_active = tiled.sweep_active.bind(bindings)
+        self.sweep_all = tiled.sweep_all.bind(bindings)
         self.apply_all = dense.apply_all.bind(bindings)
         self.apply_touched = dense.apply_touched.bind(bindings)
         self.init_all = dense.apply_all.bind(starting(bindings))
