@@ -86,6 +86,14 @@ def test_only_the_simple_graph_and_the_seed_decide(method, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def test_a_stored_graph_gives_the_same_parts(tmp_path):
+    graph = graph_of(*communities(300, 2000))
+    expected = sq.partition(graph, 4).values.tolist()
+    graph.save(tmp_path / "graph.sesqui")
+    for other in (graph.build(), sq.read(tmp_path / "graph.sesqui")):
+        assert sq.partition(other, 4, memory=0, verify=True).values.tolist() == expected
+
+
 def test_multilevel_repeats_on_one_thread():
     graph = graph_of(*communities())
     first, again = (sq.partition(graph, 12, method="multilevel", threads=1, verify=True) for _ in range(2))
