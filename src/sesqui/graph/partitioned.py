@@ -44,7 +44,8 @@ def parts_at_homes(
     edges = _at_root(edges, number_of_code.astype(np.uint32, copy=False), cluster)
     to_root = Routes(cluster, np.array([len(numbering.ids)] + [0] * (cluster.size - 1)))
     weights = None if weights is None else to_root.send(weights)
-    parts, figures = np.zeros(0, np.uint16), {}
+    parts: Array = np.zeros(0, np.uint16)
+    figures: dict[str, Any] = {}
     if cluster.rank == 0:
         parts, figures = partitioned(edges, numbering.count, request, None, weights)
     return to_root.reply(parts), cluster.all_gather(figures)[0]
