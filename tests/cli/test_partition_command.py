@@ -31,3 +31,9 @@ def test_weights_come_from_the_vertices(sesqui_command, folder):
 def test_refusals(sesqui_command):
     assert "like 0.03, or 3%" in sesqui_command("partition two.csv --parts 2 --imbalance some", 2).stderr
     assert "a file that holds a partition" in sesqui_command("pagerank two.csv --placement absent.csv", 2).stderr
+
+
+def test_one_part_per_line_leaves_out_the_columns_of_an_id(sesqui_command, folder):
+    rows = sesqui_command("partition edges.csv --bipartite --parts 2").stdout.split()[1:]
+    sesqui_command("partition edges.csv --bipartite --parts 2 -o edges.part")
+    assert (folder / "edges.part").read_text().split() == [row.split(",")[1] for row in rows]

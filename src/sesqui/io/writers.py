@@ -103,9 +103,9 @@ def write_as(name: str, file: BinaryIO, schema: pa.Schema, batches: Iterable[pa.
     """Write to an open file in the format that its name asks for."""
     ending, packing = table_format(name)
     if ending == _ONE_PER_LINE:
-        if schema.names != ["id", "part"]:
+        if schema.names[:2] != ["id", "part"]:
             raise InputError("a name that ends in .part is for a partition; write .csv, .tsv or .parquet instead")
-        file.writelines(delimited_lines(batch.columns[1:], " ") for batch in _sliced(batches, TEXT_ROWS))
+        file.writelines(delimited_lines(batch.columns[1:2], " ") for batch in _sliced(batches, TEXT_ROWS))
     elif ending in JSON_ENDINGS:
         write_text(file, packing, b"", json_lines, _sliced(batches, TEXT_ROWS))
     elif _SEPARATORS.get(ending) == " ":
