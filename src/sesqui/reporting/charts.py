@@ -62,7 +62,8 @@ def _plot_histograms(histograms: dict[str, Histogram], of: str, counted: str) ->
 def degrees(record: Record) -> Chart:
     figure, axes = _plot_histograms(record.degrees, "degree", "vertices")
     caption = " ".join(
-        f"The largest {name} is {one.largest:,}" + (f"; it is 0 for {one.zeros:,}." if one.zeros else ".")
+        f"The largest {name} is {one.largest:,}"
+        + (f"; it is 0 for {one.zeros:,} of the vertices." if one.zeros else ".")
         for name, one in record.degrees.items()
     )
     caption += f" Repeated edges count {'once' if record.has_merged_repeats else 'each time'}."
