@@ -189,6 +189,14 @@ def test_the_command(url, tmp_path):
     assert ENCODED_PASSWORD[:4] not in shown + repr(sq.read(url, table="path"))
 
 
+def test_no_password_in_a_report(url, tmp_path):
+    pytest.importorskip("matplotlib", reason="needs the extra report")
+    CliRunner().invoke(app, ["components", url, "--table=path", f"--report={tmp_path}/run.html"])
+    page = (tmp_path / "run.html").read_text()
+    assert "3,001" in page
+    assert "s3cr" not in page
+
+
 def test_later_passes_see_the_first_edges_or_fail(url):
     graph, cramped = sq.read(url, table="path"), open_edges(url, table="path")
     sq.components(graph)
