@@ -1,5 +1,7 @@
 """Where triangles are rare, cheap tests rule out most vertices as the middle of one."""
 
+from typing import Any
+
 import numpy as np
 
 from sesqui.graph.adjacency import Adjacency
@@ -71,7 +73,7 @@ def _sieve(start: int, stop: int, upper: Rows, lower: Rows, may_close: Array, ma
 def _sieved_pivots(upper: Adjacency, lower: Adjacency) -> Array:
     may_close = np.empty(lower.rows, np.bool_)
     ranges = upper.row_ranges(len(upper.neighbours) // _EDGES_PER_TASK + 1)
-    shared = Rows.of(upper), Rows.of(lower), may_close
+    shared: Any = Rows.of(upper), Rows.of(lower), may_close
     run_tasks(lambda rows: _sieve(*rows, *shared, np.zeros(_SHARED_MARKS, np.uint8)), ranges)
     return np.flatnonzero(may_close)
 
