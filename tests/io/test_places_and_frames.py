@@ -121,3 +121,15 @@ def test_ranks_share_one_table_out(comm):
     assert sq.read({"src": [1, 2, 3], "dst": [2, 3, 4]}, comm=comm).edge_count == 3
     with pytest.raises(sq.InputError, match="from_edges"):
         sq.read({"src": [comm.rank], "dst": [9]}, comm=comm)
+
+
+def test_ends_in_the_index_of_a_frame():
+    frame = pd.DataFrame({"src": [1, 1, 2], "dst": [2, 2, 3], "n": [7, 7, 8]})
+    assert read(frame.groupby(["src", "dst"]).sum(), weight="n") == [(1, 2, 14), (2, 3, 8)]
+    assert read(frame[1:].set_index("src")) == PATH
+    assert read(pd.DataFrame({"u": [1, 2], "v": [2, 3]}).rename_axis("row")) == PATH
+    assert read(pd.DataFrame({"u": ["a"], "v": ["b"]}).set_index("u"), src="u") == [("a", "b")]
+
+
+def test_other_columns_of_a_polars_frame_may_have_any_type():
+    assert read(pl.DataFrame({"src": [1, 2], "dst": [2, 3]}).with_columns(hash=pl.lit(1, pl.Int128))) == PATH

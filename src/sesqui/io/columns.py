@@ -83,6 +83,21 @@ def named(names: list[str], name: str) -> list[int]:
     return _where(names, name) or _where(folded, _folded(name)) or _where(untyped, _folded(name))
 
 
+def namesakes(names: list[str], name: str) -> list[int]:
+    """Where another file has this column. Letter case counts only in Neo4j's groups."""
+    return _where(names, name) if id_group(name) else named(names, name)
+
+
+def has_splink_tables(names: list[str]) -> bool:
+    return all(named(names, name) for name in _SPLINK_TABLES)
+
+
+def _points_back(first: str, second: str) -> bool:
+    """Whether these are names like `to_address` and `from_address`, in this order."""
+    one, other = (re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()) for name in (first, second))
+    return any(end in one and other == [start if word == end else word for word in one] for start, end in _PAIRS)
+
+
 def _listing(table: Heading) -> str:
     if table.names is None:
         return f"it has {table.width} column{'s' * (table.width != 1)} and no header"
@@ -160,9 +175,11 @@ class EdgeColumns:
         spaces = self._spaces(table, src, dst)
         if len(src) != len(dst) and spaces[0] == spaces[1]:
             raise InputError(f"{table.name}: give src and dst equally many columns, or add --bipartite")
-        if len(src) == 1 and spaces[0] is None:
-            return Columns(src + dst, weight)
-        return Columns.joining([Recipe(spaces[0], src), Recipe(spaces[1], dst)], weight)
+        columns = Columns(src + dst, weight)
+        if len(src) > 1 or spaces[0] is not None:
+            columns = Columns.joining([Recipe(spaces[0], src), Recipe(spaces[1], dst)], weight)
+        are_guessed = self.src is None and self.dst is None and not usual_pairs(table.names or [])
+        return columns._replace(are_guessed=are_guessed)
 
     def _spaces(self, table: Heading, src: tuple[int, ...], dst: tuple[int, ...]) -> Sequence[str | None]:
         if self.bipartite or table.is_bipartite:
@@ -205,7 +222,8 @@ class EdgeColumns:
         pairs = fitting(usual_pairs(names))
         pairs = [(a, b) for a, b in pairs if _folded(names[a]) != _SPLINK_TABLES[0]] or pairs
         if not pairs and len(others) == 2:
-            pairs = fitting([(others[0], others[1]), (others[1], others[0])])[:1]
+            a, b = others[::-1] if _points_back(names[others[0]], names[others[1]]) else others
+            pairs = fitting([(a, b), (b, a)])[:1]
         if len(pairs) == 1:
             return pairs[0][:1], pairs[0][1:]
         candidates = ", or ".join(f"{shown(names[a])} and {shown(names[b])}" for a, b in pairs[:_MOST_LISTED])

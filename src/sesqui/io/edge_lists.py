@@ -33,6 +33,11 @@ def open_text(file: InputFile, expected: Expectation) -> TextTable:
     layout = read_layout(file, expected)
     if layout.names and layout.rows and all(map(_RULE.fullmatch, layout.rows[0].fields)):
         raise error_at(file, layout.rows[0].start, "a rule of dashes stands under the header; remove that line")
+    if _is_adjacency_matrix(layout):
+        raise InputError(
+            f"{file.path} looks like an adjacency matrix, with {layout.width} zeros and ones a row; save it as Matrix "
+            "Market (scipy.io.mmwrite), or if each row is an edge, put a header above them"
+        )
     folded = [name.casefold() for name in layout.names or []]
     if expected.needs_direction and "type" in folded and has_usual_names(folded):
         kinds = layout.sample(folded.index("type"))
@@ -42,6 +47,13 @@ def open_text(file: InputFile, expected: Expectation) -> TextTable:
     if not table.width:  # No pass will read it.
         table.check_totals(Totals())
     return table
+
+
+def _is_adjacency_matrix(layout: Layout) -> bool:
+    """As edges it would be a graph of two vertices. Up to three columns are a usual list."""
+    if layout.names or layout.width <= 3 or len(layout.rows) != min(layout.width, SAMPLE_ROWS):
+        return False
+    return all({"0", "1"}.issuperset(row.fields) for row in layout.rows)
 
 
 def _interactions(file: InputFile) -> TextTable:
@@ -84,7 +96,8 @@ class _PublishedList(TextTable):
         if totals.rows < (self.declared_rows or 0):
             raise InputError(
                 f"{self.name} is cut short: its opening comment announces {self.declared_rows:,} edges, "
-                f"but there are {totals.rows:,}; if you took some out, remove the comment with that count"
+                f"but there are {totals.rows:,}; fetch the file again or, if it is a sample on purpose, "
+                "delete the line with that count"
             )
 
 

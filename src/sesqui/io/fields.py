@@ -28,6 +28,8 @@ _TOTAL = (
     r"|suma|somme|итого|всего|合计|总计|合計|\(?\d+ rows?\)?):?$"
 )
 _INTEGER = r"^-?\d+$"
+_UNSEEN = "[\x01-\x08\x0b\x0c\x0e-\x1f\x7f\xa0\xad\u2000-\u200f\u202a-\u202f\u2060\u3000]"
+_PADDED_INTEGER = rf"^({_UNSEEN}+ *-?\d+ *{_UNSEEN}*|-?\d+ *{_UNSEEN}+)$"
 _THOUSANDS = r"^[-+]?[1-9]\d{0,2},\d{3}$"
 
 
@@ -41,6 +43,7 @@ def ids_from_text(texts: pa.Array, label: str, sample: list[str]) -> pa.Array:
         if (row := first_true(pc.starts_with(texts, "\ufeff"))) is not None:
             raise RowError(row, f"{label} starts with a byte-order mark; give joined files as separate inputs")
     usual = [text for text in sample if not (text.startswith(_COMMENT) or re.match(_TOTAL, text))]
+    usual = [re.sub(_UNSEEN, "", text).strip() for text in usual]
     are_numbers = all(re.match(f"{_INTEGER}|{_WHOLE_FLOAT}", text) or text.lower() in MISSING for text in usual)
     if usual and are_numbers:
         _refuse_lookalikes(texts, label)
@@ -62,6 +65,13 @@ def _refuse_lookalikes(texts: pa.Array, label: str) -> None:
             row,
             f"{shown(texts[row].as_py())} in {label} looks like a comment among numbers; "
             "a table may have comments only at its top",
+        )
+    has_unseen = not 32 <= string_bytes(texts).min() <= string_bytes(texts).max() < 127
+    if has_unseen and (row := first_true(pc.match_substring_regex(texts, _PADDED_INTEGER))) is not None:
+        raise RowError(
+            row,
+            f"{texts[row].as_py()[:40]!a} in {label} has an invisible character, such as a no-break space, "
+            "and would not match the same number without it; remove that",
         )
     offsets, data = string_parts(texts)
     words = np.flatnonzero(data[offsets[1:] - 1] - _ZERO > 9)

@@ -8,11 +8,13 @@ from typing import Any
 import pyarrow as pa
 
 from sesqui.io.arrow import as_numpy, string_bytes
+from sesqui.io.columns import has_usual_names
 from sesqui.io.input_file import Portion
 from sesqui.io.sequences import as_column
 from sesqui.io.source import Share
 from sesqui.io.table import Columns
 from sesqui.io.typed import BATCH_ROWS, TypedHeading
+from sesqui.io.values import shown
 from sesqui.runtime.errors import InputError
 from sesqui.runtime.threads import run_tasks
 
@@ -29,6 +31,28 @@ def is_frame(value: object) -> bool:
     return hasattr(value, "__arrow_c_stream__") and not is_column
 
 
+def _column_names(given: dict[Any, Any]) -> list[Any]:
+    for key in given:
+        if not isinstance(key, str):
+            raise InputError(
+                f"a dict is read as a table, whose keys name its columns, but one key is {shown(key)}; "
+                "for lists of neighbours, pass networkx.DiGraph(lists)"
+            )
+    return list(given)
+
+
+def _index_names(frame: Any) -> list[str]:
+    """`groupby` and `set_index` move ends into the index. One level of another name more often labels rows."""
+    levels = [name for name in frame.index.names if isinstance(name, str) and name not in frame.columns]
+    are_ends = len(levels) > 1 or has_usual_names([*map(str, frame), *levels])
+    return levels if are_ends or frame.shape[1] < 2 else []
+
+
+def _pandas_column(frame: Any, position: int, key: Any) -> Any:
+    """By position, as its columns may share a name."""
+    return frame.iloc[:, position] if position < frame.shape[1] else frame.index.get_level_values(key).to_series()
+
+
 class Frame(TypedHeading):
     """Only the chosen columns are converted and kept. A stream is read once, as some can be read no more often."""
 
@@ -36,9 +60,11 @@ class Frame(TypedHeading):
         self._given, self._stream = given, None
         self._batches: list[list[pa.Array]] = []
         self.format = f"{type(given).__module__.partition('.')[0].lstrip('_')} {type(given).__name__}"
-        if isinstance(given, dict) or _is_a(given, "pandas", "DataFrame"):
-            self._keys = list(given)
-        elif _is_a(given, "polars", "LazyFrame"):
+        if isinstance(given, dict):
+            self._keys = _column_names(given)
+        elif _is_a(given, "pandas", "DataFrame"):
+            self._keys = [*given, *_index_names(given)]
+        elif _is_a(given, "polars", "LazyFrame") or _is_a(given, "polars", "DataFrame"):
             self._keys = given.collect_schema().names()
         else:
             try:
@@ -82,7 +108,8 @@ class Frame(TypedHeading):
         given, keys = self._given, [self._keys[position] for position in positions]
         if _is_a(given, "polars", "LazyFrame"):
             given = given.select(keys).collect()
-        series = [given.iloc[:, at] for at in positions] if hasattr(given, "iloc") else [given[key] for key in keys]
+        is_pandas = _is_a(given, "pandas", "DataFrame")
+        series = [_pandas_column(given, at, self._keys[at]) if is_pandas else given[self._keys[at]] for at in positions]
         arrays = [as_column(values, self.label(at)) for values, at in zip(series, positions, strict=True)]
         if len(set(map(len, arrays))) > 1:
             raise InputError(f"the columns of {self.name} must be equally long")

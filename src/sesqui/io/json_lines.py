@@ -47,6 +47,8 @@ class JsonLinesTable(TypedHeading, Table):
                     types[key] = _TYPES[type(value)]
         if lines and not types:
             raise error_at(file, lines[0].start(), f"the object is empty; {_ONE_A_LINE}")
+        if types.get("nodes") == _TYPES[list] and _TYPES[list] in (types.get("links"), types.get("edges")):
+            raise InputError(f"{file.path} holds a whole graph in node-link form, but {_ONE_A_LINE}")
         self.adopt(pa.schema({key.encode(errors="replace").decode(): kind for key, kind in types.items()}))
 
     def _parsed(self, line: bytes, offset: int) -> dict[str, Any]:

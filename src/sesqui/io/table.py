@@ -29,6 +29,8 @@ class Columns(NamedTuple):
     weight: int | None = None
     recipes: tuple[Recipe, ...] = ()
     """One for each id of a row, where ids are joined. `ids` then holds the columns of their parts."""
+    are_guessed: bool = False
+    """Whether they were taken for the ends only because there are no others."""
 
     @staticmethod
     def joining(recipes: Sequence[Recipe], weight: int | None = None) -> "Columns":

@@ -6,13 +6,21 @@ from dataclasses import replace
 
 import pyarrow as pa
 
-from sesqui.io.columns import id_groups, names_vertices, vertex_and_weight_columns, vertex_column
+from sesqui.io.columns import (
+    has_splink_tables,
+    id_groups,
+    names_vertices,
+    namesakes,
+    vertex_and_weight_columns,
+    vertex_column,
+)
 from sesqui.io.files import find_files, input_name
 from sesqui.io.formats import open_table
 from sesqui.io.input_file import LOCAL, Access, InputFile, PathName, portions
 from sesqui.io.joined import JoinedIds
 from sesqui.io.source import Share
 from sesqui.io.table import Columns, Expectation, Piece, Table, Totals
+from sesqui.io.values import shown
 from sesqui.runtime.errors import InputError
 from sesqui.runtime.progress import activity
 from sesqui.runtime.threads import map_ahead
@@ -95,7 +103,7 @@ class Parts:
             return first, self.columns
         if (table := self._table(file)) is None:
             return None
-        columns = self._like_first(table, first) or self._choose(table)
+        columns = self._like_first(table, first) or self._chosen_anew(table, first)
         if len(columns.recipes) != len(self.columns.recipes) or len(columns.ids) != len(self.columns.ids):
             raise InputError(f"{file.path} and {first.file.path} do not form their ids from the same parts")
         if (columns.weight is None) != (self.columns.weight is None):
@@ -108,6 +116,17 @@ class Parts:
         if table.directed not in (None, first.directed):
             raise InputError(f"{file.path} and {first.file.path} do not declare the same direction")
         return table, columns
+
+    def _chosen_anew(self, table: Table, first: Table) -> Columns:
+        """Any two columns would pass for ends, so a table of something else must not slip in among the parts."""
+        columns = self._choose(table)
+        if table.names and first.names and (columns.are_guessed or self.columns.are_guessed):
+            raise InputError(
+                f"{table.name} has the header {shown(', '.join(table.names))}, but {first.name} has "
+                f"{shown(', '.join(first.names))}; leave out a file that holds no edges, join pieces that share one "
+                "header with cat, or give --src and --dst as positions"
+            )
+        return columns
 
     def _header_before(self, file: InputFile) -> Table | None:
         for index in reversed(range(self.files.index(file))):
@@ -127,10 +146,14 @@ class Parts:
             return self._choose(headed) if headed.width == table.width else None
         if first.names is None or table.names is None:
             return self.columns if table.names is None and table.width == first.width else None
-        names = {position: first.names[position] for position in self.columns.positions}
-        if any(table.names.count(name) != 1 for name in names.values()):
+        if has_splink_tables(table.names) != has_splink_tables(first.names):
             return None
-        return self.columns.moved({position: table.names.index(name) for position, name in names.items()})
+        if table.names == first.names:
+            return self.columns
+        found = {position: namesakes(table.names, first.names[position]) for position in self.columns.positions}
+        if any(len(places) != 1 for places in found.values()):
+            return None
+        return self.columns.moved({position: places[0] for position, places in found.items()})
 
 
 def open_vertices(
