@@ -186,6 +186,18 @@ def test_the_properties_of_a_data_set_are_not_replaced(tmp_path):
     assert properties.read_text() == text
 
 
+@pytest.mark.parametrize(
+    ("source", "target", "vertices"), [("g.csv", "g.csv", None), ("g.e", "g.v", None), ("g.csv", "g.e", "g.v")]
+)
+def test_no_input_is_replaced(tmp_path, source, target, vertices):
+    texts = {"g.csv": "src,dst,note\n1,2,x\n", "g.e": "1 2 3 4\n", "g.v": "2\n1\n"}
+    for name, text in texts.items():
+        (tmp_path / name).write_text(text)
+    with pytest.raises(sq.InputError, match="is an input of this run"):
+        sq.convert(tmp_path / source, tmp_path / target, vertices=vertices and tmp_path / vertices)
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == texts
+
+
 def test_the_command(tmp_path, monkeypatch):
     def run(line, status=0):
         result = CliRunner().invoke(app, line, catch_exceptions=False)

@@ -149,6 +149,13 @@ def test_another_writer_can_follow_the_manual(path, fault):
         assert content_of(sq.read(path))["edges"] == [(7, 5)]
 
 
+@pytest.mark.parametrize("name", ["g.csv", "g.sesqui.gz", "g/"])
+def test_saving_under_the_name_of_another_format_is_refused(tmp_path, name):
+    with pytest.raises(sq.InputError, match=r"ends in \.sesqui; for other formats, use convert"):
+        SMALL.graph().save(f"{tmp_path}/{name}")
+    assert not list(tmp_path.iterdir())
+
+
 def test_an_open_graph_outlives_its_file(path):
     graph = sq.read(path)
     sq.from_edges([1], [2]).save(path)

@@ -2,19 +2,19 @@
 
 import os
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from sesqui.algorithms.conversion.listed import write_edge_table, write_ldbc, write_whole_markup
+from sesqui.algorithms.conversion.listed import ldbc_files, write_edge_table, write_ldbc, write_whole_markup
 from sesqui.algorithms.conversion.numbered import convert_to_dimacs, convert_to_matrix_market, convert_to_metis
 from sesqui.algorithms.conversion.target import Target
 from sesqui.graph.exporting import Export, export_at_root
 from sesqui.graph.graph import Graph
 from sesqui.graph.opening import read, refuse_unknown_keywords
-from sesqui.io.atomic import check_writable, is_folder_target
+from sesqui.io.atomic import check_writable, is_folder_target, refuse_overwriting
 from sesqui.io.columns import IF_ANY
 from sesqui.io.files import PathName
 from sesqui.io.formats import ARROW_ENDINGS, PARQUET_ENDINGS
@@ -50,14 +50,18 @@ def convert(source: Any, target: PathName, **options: Any) -> Conversion:
         raise TypeError(f"convert() takes no options for a graph that is open; give {min(options)!r} to read()")
     if options.get("weight") is None:
         options["weight"] = IF_ANY
-    done = write_graph(source if isinstance(source, Graph) else read(source, **options), target)
+    graph = source if isinstance(source, Graph) else read(source, **options)
+    listed = source if isinstance(source, list | tuple) else [source]
+    inputs = [name for name in (*listed, options.get("vertices")) if isinstance(name, str | os.PathLike)]
+    done = write_graph(graph, target, inputs)
     for note in done.notes:
         warnings.warn(note, stacklevel=2)
     return done
 
 
-def check_target(path: str) -> None:
+def check_target(path: str, inputs: Sequence[PathName]) -> None:
     ending, packing = ending_and_packing(path)
+    refuse_overwriting(ldbc_files(path) if _WRITERS.get(ending) is write_ldbc else [path], inputs)
     if is_folder_target(path) or (ending != STORED_ENDING and ending not in _WRITERS):
         try:
             is_table = table_format(path)[0] != ".part"
@@ -75,12 +79,12 @@ def check_target(path: str) -> None:
     check_writable(path)
 
 
-def write_graph(graph: Graph, path: PathName) -> Conversion:
+def write_graph(graph: Graph, path: PathName, inputs: Sequence[PathName] = ()) -> Conversion:
     """Collective. Rank 0 writes and, but for a stored graph, holds all the edges meanwhile."""
     path = os.fspath(path)
     with graph.in_use():
         if graph.cluster.rank == 0:
-            check_target(path)
+            check_target(path, inputs)
         with ExitStack() as drafts:
             target = Target(path, drafts)
             write = write_edge_table if is_folder_target(path) else _WRITERS.get(target.ending, write_edge_table)

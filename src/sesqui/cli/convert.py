@@ -9,7 +9,6 @@ from typer import Option
 from sesqui.cli.interrupts import unwinding
 from sesqui.cli.joining import is_first
 from sesqui.cli.options import Input
-from sesqui.cli.outputs import refuse_overwriting
 from sesqui.cli.progress import display
 from sesqui.cli.terminal import say
 from sesqui.runtime.errors import InputError
@@ -35,8 +34,7 @@ def convert(
     if output is None:
         source, output = replace(source, inputs=source.inputs[:-1]), _last_as_output(source.inputs)
     if is_first():
-        check_target(output)
-        refuse_overwriting([output], [*source.inputs, *filter(None, [source.vertices])])
+        check_target(output, [*source.inputs, *filter(None, [source.vertices])])
     weights: Any = False if no_weights else IF_ANY
     graph = source.open(weights)
     with unwinding():

@@ -1,5 +1,6 @@
 """Writing a graph in its stored form. Rank 0 writes, and holds one piece of another rank's at a time."""
 
+import os
 from collections import deque
 from collections.abc import Callable
 from functools import partial
@@ -18,6 +19,7 @@ from sesqui.io.arrow import as_numpy, string_bytes, string_parts
 from sesqui.io.atomic import check_writable, whole_file
 from sesqui.io.files import PathName
 from sesqui.io.sections import Section, write_sections
+from sesqui.io.stored import STORED_ENDING
 from sesqui.runtime.arrays import Array
 from sesqui.runtime.bulk import take
 from sesqui.runtime.cluster import Cluster
@@ -35,6 +37,8 @@ _ENTRIES_PER_TASK = 1 << 20
 def save_graph(graph: "Graph", path: PathName) -> None:
     """Collective."""
     cluster = graph.cluster
+    if not os.fspath(path).lower().endswith(STORED_ENDING):
+        raise InputError(f"cannot save {path}: a stored graph's name ends in .sesqui; for other formats, use convert")
     if cluster.rank == 0:
         check_writable(path)
     if graph.vertex_count > MOST_CODES:

@@ -4,11 +4,11 @@ import os
 import re
 import shutil
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from typing import BinaryIO
 
-from sesqui.io.files import PathName
+from sesqui.io.files import PathName, local_files
 from sesqui.runtime.cluster import Cluster
 from sesqui.runtime.errors import InputError
 
@@ -31,6 +31,14 @@ def check_writable(path: PathName) -> None:
     if os.path.isdir(target):
         raise InputError(f"cannot write {name}: it is a folder")
     _check_place(name, target)
+
+
+def refuse_overwriting(targets: Iterable[PathName], inputs: Sequence[PathName]) -> None:
+    """A target may be neither a file that these inputs name, nor the folder of one."""
+    for target in filter(os.path.exists, (os.path.realpath(os.path.expanduser(path)) for path in targets)):
+        read = map(os.path.realpath, local_files(inputs))
+        if any(os.path.samefile(target, place) for path in read for place in (path, os.path.dirname(path))):
+            raise InputError(f"{target} is an input of this run; write to another file")
 
 
 def _check_place(name: str, target: str) -> None:

@@ -15,7 +15,7 @@ from sesqui.io.fields import plain_integers
 from sesqui.io.formats import ARROW_ENDINGS, PARQUET_ENDINGS
 from sesqui.io.head import SEPARATOR_OF_ENDING
 from sesqui.io.typed import UNDIRECTED
-from sesqui.io.writers import JSON_ENDINGS, table_format, write_list, write_table
+from sesqui.io.writers import JSON_ENDINGS, ending_and_packing, table_format, write_list, write_table
 
 _LISTS_WITH_COMMENTS = (".txt", ".edges", ".edgelist")
 _TEXTS_WITH_DIRECTION = (*_LISTS_WITH_COMMENTS, *SEPARATOR_OF_ENDING)
@@ -56,15 +56,20 @@ def _note_digits(graph: Export, target: Target) -> None:
         target.notes.append("the ids are strings of digits, which will read back as integers")
 
 
+def ldbc_files(path: str) -> tuple[str, str, str]:
+    """The edges, the vertices, and the properties, which hold the direction."""
+    ending, packing = ending_and_packing(path)
+    stem = path[: -len(ending + packing)]
+    return f"{stem}.e{packing}", f"{stem}.v{packing}", f"{stem}.properties"
+
+
 def write_ldbc(graph: Export, target: Target) -> None:
-    """NAME.e and NAME.v, and NAME.properties for the direction."""
-    stem = target.path[: -len(target.ending + target.packing)]
-    edges, vertices = (stem + ending + target.packing for ending in (".e", ".v"))
+    edges, vertices, properties = ldbc_files(target.path)
     target.files = [edges]
     _note_digits(graph, target)
     ids = pa.table({"id": graph.ids})
     write_list(target.open_beside(vertices), target.packing, ids.schema, ids.to_batches())
-    _write_properties(graph, target, f"{stem}.properties", {"vertex-file": vertices, "edge-file": edges})
+    _write_properties(graph, target, properties, {"vertex-file": vertices, "edge-file": edges})
     with whole_file(edges) as file:
         write_list(file, target.packing, graph.schema, graph.batches())
 
