@@ -5,8 +5,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from on_ranks import on_ranks
+from ranks_support import once
 
 import sesqui as sq
+from sesqui.io.source import Share
 from sesqui.runtime.cluster import cluster_of
 from sesqui.runtime.memory import cgroup_limits, usable_memory
 
@@ -33,6 +35,49 @@ def test_one_of_unknown_size_is_refused_while_it_is_read(edges, monkeypatch):
     monkeypatch.setattr(graph.source, "estimated_edges", lambda: None)
     with pytest.raises(sq.InputError, match="does not fit in memory: 500 vertices"):
         graph.build()
+
+
+def _parts_of_which_the_first_packs_well(folder):
+    pq.write_table(pa.table({"src": [1] * 20_000, "dst": [2] * 20_000}), folder / "a.parquet")
+    src, dst = np.random.default_rng(0).integers(0, 2**62, (2, 1000))
+    pq.write_table(pa.table({"src": src, "dst": dst}), folder / "b.parquet")
+
+
+def _batches_of_which_the_first_is_long(folder):
+    first = pa.record_batch({"src": [1] * 20_900, "dst": [2] * 20_900})
+    with pa.ipc.new_file(folder / "g.arrow", first.schema) as writer:
+        for batch in [first, *[first[:1]] * 100]:
+            writer.write_batch(batch)
+
+
+def _text_with_short_rows_in_the_middle(folder):
+    long = f"1,2,{'x' * 500}\n" * 500
+    (folder / "g.csv").write_text("src,dst,note\n" + long + "1,2,\n" * 20_000 + long)
+
+
+@pytest.mark.parametrize(
+    "write",
+    [_parts_of_which_the_first_packs_well, _batches_of_which_the_first_is_long, _text_with_short_rows_in_the_middle],
+)
+def test_a_graph_that_only_looks_too_large_is_not_refused(tmp_path, monkeypatch, write):
+    """The limit leaves room for about 35,000 edges."""
+    write(tmp_path)
+    monkeypatch.setenv("SESQUI_MEMORY", "100.5MB")
+    graph = sq.read(f"{tmp_path}/*")
+    assert graph.source.estimated_edges() > 100_000
+    assert graph.build().edge_count == 21_000
+
+
+@on_ranks(3)
+def test_a_rank_that_reads_more_than_its_share_need_not_hold_its_rows(comm, tmp_path):
+    ends = np.random.default_rng(0).integers(0, 50, (2, 50_000))
+    once(comm, lambda: np.savetxt(tmp_path / "g.txt", ends.T, "%d"))
+    graph = sq.read(tmp_path / "g.txt", directed=False, comm=comm)
+    batches = [] if comm.rank else list(graph.source.edges(Share()))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(graph.source, "edges", lambda share: iter(batches))
+        patch.setenv("SESQUI_MEMORY", "100.5MB")
+        assert graph.build().edge_count == 50_000
 
 
 def test_what_does_not_hold_the_edges_is_not_refused(edges):

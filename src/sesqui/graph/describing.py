@@ -31,7 +31,7 @@ def describe(graph: "Graph") -> dict[str, Any]:
     try:
         shard = graph.shard
     except TooLargeError:
-        if graph.cluster.size > 1 and graph.room.holds(Size.announced(source, graph.directed), for_rows=True):
+        if graph.cluster.size > 1 and graph.room.holds(graph.room.announced(source, graph.directed), for_rows=True):
             raise  # Only some ranks have found out.
         shard = None
     if shard is None:

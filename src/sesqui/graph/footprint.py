@@ -16,7 +16,6 @@ _PER_EDGE_AS_READ = 8
 _PER_ENTRY_IN_ROWS = 6  # A neighbour, and the low bits of its row while the rows are sorted.
 _PER_VERTEX, _PER_STREAMED_VERTEX, _LEAST_PER_VERTEX = 80, 60, 24
 _COPIES_OF_STRING_IDS = 3
-_MOST_OVERESTIMATE_OF_TEXT = 2  # Its rows are counted from a sample.
 
 
 class TooLargeError(InputError):
@@ -29,12 +28,6 @@ class Size(NamedTuple):
     directed: bool
     weight_bytes: int
     string_bytes: int = 0
-
-    @staticmethod
-    def announced(source: EdgeSource, directed: bool) -> "Size":
-        """What a source holds at least, as far as can be told before it is read."""
-        edges = (source.estimated_edges() or 0) // (_MOST_OVERESTIMATE_OF_TEXT if source.ids_are_text else 1)
-        return Size(source.declared_vertices() or 0, edges, directed, int(source.weighted))
 
     @property
     def as_read(self) -> int:
@@ -79,6 +72,11 @@ class Room:
 
     def holds(self, size: Size, for_rows: bool) -> bool:
         return self._least(size, for_rows) <= self.per_rank
+
+    def announced(self, source: EdgeSource, directed: bool) -> Size:
+        """A source's size before it is read. The quick estimate can be far too high, so it is never what is refused."""
+        size = Size(source.declared_vertices() or 0, source.estimated_edges() or 0, directed, int(source.weighted))
+        return size if self.holds(size, for_rows=True) else size._replace(edges=source.least_edges())
 
     def require(self, size: Size, for_rows: bool) -> None:
         if not self.holds(size, for_rows):

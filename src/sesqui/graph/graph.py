@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from sesqui.graph.describing import describe
 from sesqui.graph.edge_list import Chunk, EdgeList, Slabs, coded_chunks, narrowed
-from sesqui.graph.footprint import Room, Size
+from sesqui.graph.footprint import Room
 from sesqui.graph.ids import IdCoder
 from sesqui.graph.layout import build_shard
 from sesqui.graph.numbering import MetIds, Numbering, number_ids
@@ -178,13 +178,15 @@ class Graph:
             if self._edge_list is None:
                 coder, chunks, slabs = IdCoder(self.source), [], Slabs()
                 given: set[np.dtype[Any]] = set()
-                self.room.require(size := Size.announced(self.source, self.directed), for_rows)
+                self.room.require(size := self.room.announced(self.source, self.directed), for_rows)
                 size = size._replace(edges=0)
                 for chunk in self.stream(coder):
                     size = size._replace(vertices=len(coder), edges=size.edges + len(chunk.src) * self.cluster.size)
-                    self.room.require(size, for_rows)
+                    # One rank may read more than its share, but the rows are spread over all.
+                    self.room.require(size, for_rows and self.cluster.size == 1)
                     given |= set() if chunk.weight is None else {chunk.weight.dtype}
                     chunks.append(slabs.keep(narrowed(chunk)))
+                self.room.require(size._replace(edges=self.cluster.reduce(self.edges_read)), for_rows)
                 held = {chunk.weight.dtype for chunk in chunks if chunk.weight is not None}
                 self.weight_type, held_type = map(self._weight_type, (given, held))
                 if held_type == np.float64 and self.weight_type is not None and self.weight_type.kind in "iu":

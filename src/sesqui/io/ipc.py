@@ -40,6 +40,9 @@ class IpcTable(TypedHeading, Table):
             first = next(iter(reader), None)
             return 0 if first is None else len(first) * self._size // max(1, int(first.get_total_buffer_size()))
 
+    def least_rows(self) -> int:
+        return 0  # One batch says nothing of the lengths of the others.
+
     def pieces(self, portion: Portion, columns: Columns) -> Iterator[Piece]:
         wanted, total = sorted(columns.positions), max(1, self.estimated_rows() or 0)
         with self._opened(wanted) as reader:

@@ -50,6 +50,8 @@ class ParquetTable(TypedHeading, Table):
     def estimated_rows(self) -> int:
         return sum(self._group_rows)
 
+    least_rows = estimated_rows
+
     def pieces(self, portion: Portion, columns: Columns) -> Iterator[Piece]:
         total = sum(self._group_rows)
         mine = portion.scaled(total)

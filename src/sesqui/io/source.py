@@ -55,6 +55,10 @@ class EdgeSource(ABC):
         """About how many edges there are in all shares, from headers, metadata or sizes. No rows are read."""
         return None
 
+    def least_edges(self) -> int:
+        """How many there are at least. Unlike the estimate, this may have to open every file."""
+        return self.estimated_edges() or 0
+
     def declared_vertices(self) -> int | None:
         """How many vertices a header says there are."""
         return None

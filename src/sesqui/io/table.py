@@ -154,6 +154,10 @@ class Table(Heading):
     @abstractmethod
     def estimated_rows(self) -> int | None: ...
 
+    def least_rows(self) -> int:
+        """Without a count in the header the estimate comes from a sample, whose rows may be far shorter than most."""
+        return (self.estimated_rows() or 0) // (8 if self.declared_rows is None else 1)
+
     def check_totals(self, totals: Totals) -> None:
         """Called after a pass over the whole file, if it has `declared_rows`."""
         if totals.rows != self.declared_rows:

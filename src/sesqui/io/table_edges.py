@@ -144,6 +144,9 @@ class FileEdges(TableEdges):
             return None
         return rows * (2 if self._mirror else 1) * sum(file.size for file in self._parts.files) // table.file.size
 
+    def least_edges(self) -> int:
+        return sum(table.least_rows() for table in self._parts.tables())
+
     def describe(self) -> dict[str, str]:
         table, files = self._parts.first, self._parts.files
         if table is None:
