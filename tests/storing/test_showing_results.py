@@ -6,6 +6,7 @@ import duckdb
 import polars as pl
 import pyarrow as pa
 import pytest
+from on_ranks import on_ranks
 
 import sesqui as sq
 
@@ -22,6 +23,14 @@ def test_a_notebook_shows_ids_as_text_and_unreached_as_empty():
 def test_a_long_result_shows_both_ends():
     rows = _cells(sq.components(sq.from_edges([], [], vertices=[2**60 + at for at in range(100)])))
     assert [len(rows), rows[1][0], rows[6][0], rows[-1][0]] == [12, str(2**60), "…", str(2**60 + 99)]
+
+
+@on_ranks(2)
+def test_a_collected_result_has_the_same_summary(comm):
+    result = sq.components(sq.from_edges(["a", "x"], [f"b{comm.rank}", "y"], comm=comm))
+    summary, whole = result.summary(), result.collect()
+    assert summary["largest sizes"] == [3, 2]
+    assert whole is None or whole.summary() == summary
 
 
 def test_other_libraries_take_a_result_as_a_stream():

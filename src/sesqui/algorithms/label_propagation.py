@@ -79,7 +79,8 @@ def label_propagation(graph: Graph, *, iterations: int | None = None, **options:
         if graph.vertex_count >= 2**32:
             program = replace(program, message=np.int64)
         outcome = run_program(graph, program, rounds=rounds, **engine_options(options))
-        return Answer({"community": Column(graph.ids_at(outcome.state["community"]))}, outcome.stats)
+        labels = outcome.state["community"]
+        return Answer({"community": Column(graph.ids_at(labels), numbers=labels)}, outcome.stats)
 
     def check(plain: PlainGraph, result: Result) -> None:
         _verify(plain, plain.positions(result.to_arrow()["community"]), iterations)

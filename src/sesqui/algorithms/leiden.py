@@ -88,7 +88,8 @@ def _smallest_ids(graph: Graph, labels: Array) -> Column:
     """For this rank's slice of the labels, which are by number."""
     lowest, first = np.full(len(labels), len(labels)), graph.numbering.first
     np.minimum.at(lowest, labels, np.arange(len(labels)))
-    return Column(graph.ids_at(take(lowest, labels[first : first + len(graph.ids)])))
+    numbers = take(lowest, labels[first : first + len(graph.ids)])
+    return Column(graph.ids_at(numbers), numbers=numbers)
 
 
 def _summarise(result: Result) -> dict[str, Any]:

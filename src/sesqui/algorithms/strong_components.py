@@ -51,7 +51,7 @@ def strong_components(
             masters, roots = shard.masters, strong_roots(shard.edges, shard.has_locality)
             labels = roots if masters.order is None else masters.to_id_order(lowest_connected(roots, masters.order))
             rounds.record(graph.edge_count)
-        return Answer({"component": Column(graph.ids_at(labels))}, rounds.stats | stats)
+        return Answer({"component": Column(graph.ids_at(labels), numbers=labels)}, rounds.stats | stats)
 
     return run_job("strong_components", graph, compute, _verify, _summarise, **options)
 

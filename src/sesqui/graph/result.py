@@ -38,7 +38,9 @@ class Column:
     @staticmethod
     def joined(parts: Sequence["Column"]) -> "Column":
         join = np.concatenate if isinstance(parts[0].data, np.ndarray) else pa.concat_arrays
-        return Column(join([part.data for part in parts]), parts[0].unreached)
+        numbers = [part.numbers for part in parts if part.numbers is not None]
+        data = join([part.data for part in parts])
+        return Column(data, parts[0].unreached, np.concatenate(numbers) if numbers else None)
 
     def to_arrow(self) -> pa.Array:
         if isinstance(self.data, np.ndarray):
@@ -114,8 +116,10 @@ class Result:
     def column_names(self) -> list[str]:
         return list(self._columns)
 
-    def numbers_in(self, name: str) -> Array | None:
-        return self._columns[name].numbers
+    def numbers_in(self, name: str) -> Array:
+        numbers = self._columns[name].numbers
+        assert numbers is not None, f"{name} holds no vertices' numbers"
+        return numbers
 
     @cached_property
     def ids(self) -> Array:
