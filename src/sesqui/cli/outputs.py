@@ -20,7 +20,7 @@ def check_outputs(
     output: str | None, stats: Path | None = None, inputs: Sequence[str | Path] = (), report: Path | None = None
 ) -> None:
     """Refuse now what would fail after the work, or would overwrite something that the run needs."""
-    from sesqui.io.atomic import check_writable
+    from sesqui.io.atomic import check_writable, refuse_overwriting
     from sesqui.io.writers import check_output
 
     if not is_first():  # It alone writes files, so other hosts need not see their folder.
@@ -42,15 +42,6 @@ def check_outputs(
 
 def _real(path: str | Path) -> Path:
     return Path(os.path.realpath(os.path.expanduser(path)))
-
-
-def refuse_overwriting(targets: Sequence[str | Path], inputs: Sequence[str | Path]) -> None:
-    from sesqui.io.files import local_files
-
-    for target in filter(Path.exists, map(_real, targets) if inputs else ()):
-        read = list(map(Path, local_files(inputs)))
-        if any(target.samefile(path) or target.samefile(path.resolve().parent) for path in read):
-            raise InputError(f"{target} is an input of this run; write to another file")
 
 
 def deliver(output: str | None, write: Callable[[str | BinaryIO], object]) -> None:
