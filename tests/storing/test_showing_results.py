@@ -33,6 +33,12 @@ def test_a_collected_result_has_the_same_summary(comm):
     assert whole is None or whole.summary() == summary
 
 
+def test_the_parts_of_ids_are_not_summarised_as_groups():
+    graph = sq.read(pa.table({"src": [1, 2, 3], "dst": [1, 2, 3]}), bipartite=True)
+    expected = {"direction": "ignored", "components": 3, "largest sizes": [2, 2, 2], "single vertices": 0}
+    assert sq.components(graph).summary() == expected
+
+
 def test_other_libraries_take_a_result_as_a_stream():
     result = sq.components(sq.from_edges(["a"], ["b"]))
     assert pa.table(result).equals(result.to_arrow())

@@ -16,7 +16,7 @@ _LARGEST_SHOWN = 5
 def summarise_groups(result: Result, plural: str) -> dict[str, Any]:
     cluster = result.cluster
     facts: dict[str, Any] = {"direction": "ignored"}
-    for name in result.column_names[1:]:
+    for name in result.label_numbers:
         sizes = np.sort(group_sizes(result, name))
         largest = np.sort(np.concatenate(cluster.all_gather(sizes[-_LARGEST_SHOWN:])))[::-1]
         suffix = "".join(name.partition("_")[1:]).replace("_", " at ")
@@ -28,7 +28,7 @@ def summarise_groups(result: Result, plural: str) -> dict[str, Any]:
 
 def group_sizes(result: Result, column: str) -> Array:
     """The sizes of this rank's share of the groups. Collective."""
-    cluster, numbers = result.cluster, result.numbers_in(column)
+    cluster, numbers = result.cluster, result.label_numbers[column]
     if cluster.size == 1:
         sizes = count_ends([numbers.astype(np.uint32, copy=False)], len(numbers))
     else:

@@ -116,10 +116,10 @@ class Result:
     def column_names(self) -> list[str]:
         return list(self._columns)
 
-    def numbers_in(self, name: str) -> Array:
-        numbers = self._columns[name].numbers
-        assert numbers is not None, f"{name} holds no vertices' numbers"
-        return numbers
+    @property
+    def label_numbers(self) -> dict[str, Array]:
+        """The columns that label groups, as numbers of vertices. The parts of ids, which follow them, are not."""
+        return {name: column.numbers for name, column in self._columns.items() if column.numbers is not None}
 
     @cached_property
     def ids(self) -> Array:
