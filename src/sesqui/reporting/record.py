@@ -64,8 +64,7 @@ def gather_record(graph: Graph, result: Result) -> Record | None:
     assert result.trace is not None
     cluster, algorithm = graph.cluster, result.stats["algorithm"]
     degrees = {name: _histogram(cluster, values) for name, values in _degrees(graph).items()}
-    columns = [name for name in result.column_names[1:] if algorithm in _GROUPS and _labels_groups(name)]
-    groups = {name: _histogram(cluster, group_sizes(result, name)) for name in columns}
+    groups = {name: _histogram(cluster, group_sizes(result, name)) for name in result.label_numbers}
     top = [] if algorithm in _WITHOUT_A_TOP else result.top(_TOP_ROWS)
     summary, traces = result.summary(), cluster.gather_at_root(result.trace)
     if traces is None:
@@ -86,10 +85,6 @@ def gather_record(graph: Graph, result: Result) -> Record | None:
         top_columns=result.column_names[: len(top[0])] if top else [],
         top=top,
     )
-
-
-def _labels_groups(column: str) -> bool:
-    return column.partition("_")[0] in ("component", "community", "level")
 
 
 def _degrees(graph: Graph) -> dict[str, Array]:
