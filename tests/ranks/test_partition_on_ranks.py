@@ -23,6 +23,16 @@ def test_ranks_do_not_change_the_partition(comm, method):
     assert_same(result, lambda: sq.partition(edges.alone(), 4, **options))
 
 
+@on_ranks(2)
+def test_auto_partitions_a_long_path_with_scattered_ids(comm):
+    ids = np.random.default_rng(0).permutation(3000)
+    edges = Edges(ids[:-1], ids[1:], directed=False)
+    for run in (lambda graph: sq.bfs(graph, ids[0]), sq.cores):
+        result = run(edges.shared(comm))
+        assert (result.stats["placement"], result.stats["mode"]) == ("stream", "async")
+        assert_same(result, lambda: run(edges.alone()))  # noqa: B023
+
+
 @on_ranks(3)
 def test_the_stream_placement_sends_less(comm):
     edges, sent = shuffled_mesh(), {}

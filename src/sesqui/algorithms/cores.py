@@ -14,6 +14,7 @@ from sesqui.graph.graph import Graph
 from sesqui.graph.result import Column, Result
 from sesqui.vertex.combiners import SUM
 from sesqui.vertex.engine import run_program
+from sesqui.vertex.modes import suits_async
 from sesqui.vertex.program import MODES, Program
 
 
@@ -51,7 +52,10 @@ def cores(graph: Graph, **options: Unpack[VertexOptions]) -> Result:
     """
 
     def compute() -> Answer:
-        outcome = run_program(graph, CORES, **engine_options(options))
+        settings = engine_options(options)
+        if settings["mode"] == "auto" and suits_async(graph.view(CORES.form)):  # No mode changes a core number.
+            settings["mode"] = "async"
+        outcome = run_program(graph, CORES, **settings)
         return Answer({"core": Column(outcome.state["core"])}, outcome.stats)
 
     return run_job("cores", graph, compute, _verify, _summarise, **options)

@@ -20,6 +20,7 @@ from sesqui.runtime.errors import InputError
 from sesqui.runtime.progress import Phase, activity, compile_clock, peak_bytes, wait_clock
 from sesqui.runtime.threads import thread_count
 from sesqui.vertex.direction import Thresholds
+from sesqui.vertex.modes import StalledError
 
 _RUN_ON_CUDA = ("bfs", "sssp", "pagerank", "cores", "components", "run")
 """An algorithm that is not named here refuses the device."""
@@ -112,7 +113,8 @@ def run_job(
         began, waited_before = time.perf_counter(), wait_clock.seconds
         try:
             with graph.stopwatch.phase("compute"):
-                answer = compute()
+                answer = _computed(graph, compute)
+            trace.arrangement = graph.arrangement
             trace.sent = cluster.bytes_sent - sent_before
             stats = {
                 "algorithm": name,
@@ -150,6 +152,18 @@ def run_job(
             graph.trace = None
             for of_this_run in ("compute", "compile", "verify"):
                 seconds.pop(of_this_run, None)
+
+
+def _computed(graph: Graph, compute: Callable[[], Answer]) -> Answer:
+    """The placement `auto` starts again from a partition, if the graph turns out long and thin."""
+    graph.is_placement_on_trial = graph.cluster.size > 1 and graph.arrangement.placement == "auto"
+    try:
+        return compute()
+    except StalledError:
+        graph.arrange(placement="stream")
+    finally:
+        graph.is_placement_on_trial = False
+    return compute()
 
 
 def _verify_at_root(graph: Graph, result: Result, check: Callable[[PlainGraph, Result], None]) -> None:

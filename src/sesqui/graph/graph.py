@@ -52,6 +52,8 @@ class Graph:
         self.cluster = cluster or Cluster()
         self.threads = self.cluster.threads if threads is None else threads
         self.arrangement = arrangement or Arrangement()
+        self.is_placement_on_trial = False
+        """Whether the present call would take another placement, should this one prove slow."""
         self.stopwatch = Stopwatch()
         self.trace: Trace | None = None
         """That of the algorithm which is running."""

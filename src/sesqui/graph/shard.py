@@ -190,11 +190,14 @@ class Shard:
         """The longest row on any rank."""
         return int(self.mirrors.cluster.reduce(int(self.edges.out_degrees.max(initial=0)), "max"))
 
+    @property
+    def has_hubs(self) -> bool:
+        return self.highest_degree > _HUB_DEGREE
+
     @cached_property
     def is_wide(self) -> bool:
         """Whether it is like a mesh, whose searches take many small rounds: few mirrors, and no hubs."""
-        has_hubs = self.highest_degree > _HUB_DEGREE
-        return bool(self.stats["replication"] < _FEW_COPIES and not has_hubs)
+        return not self.has_hubs and bool(self.stats["replication"] < _FEW_COPIES)
 
     @cached_property
     def stats(self) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from sesqui.vertex.diagnosis import explaining_mistakes
 from sesqui.vertex.direction import Thresholds
 from sesqui.vertex.execution import Execution, Outline
 from sesqui.vertex.interpreter import Interpreter
-from sesqui.vertex.modes import check_mode, choose_mode
+from sesqui.vertex.modes import check_mode, choose_mode, tiny_rounds_tolerated
 from sesqui.vertex.program import Program
 from sesqui.vertex.supersteps import Supersteps
 from sesqui.vertex.sweeps import Sweeps
@@ -73,6 +73,8 @@ def run_program(
             sys.maxsize if rounds is None else rounds,
             thresholds or Thresholds(),
         )
+        if graph.is_placement_on_trial and mode == "auto" and rounds is None and not (shard.is_wide or shard.has_hubs):
+            execution.tiny_rounds_left = tiny_rounds_tolerated(graph.edge_count)
         by_index = {shard.masters.index_of(number): total for number, total in (seeds or {}).items()}
         own_seeds = {at: total for at, total in by_index.items() if at is not None}
         sent_before = graph.cluster.bytes_sent.copy()

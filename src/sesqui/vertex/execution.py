@@ -1,5 +1,6 @@
 """One run of a program on a shard: its state, its parameters, and what it has done so far."""
 
+import sys
 from collections import Counter
 from collections.abc import Callable, Mapping
 from functools import cached_property
@@ -89,6 +90,7 @@ class Execution:
         self.screened = is_scattered and program.monotone and program.combine in (MIN, MAX)
         self.run = _run_record(program, parameters, self.vertex_count)
         self.most_rounds, self.rounds, self.halted = most_rounds, 0, False
+        self.tiny_rounds_left = sys.maxsize
         self.directions: Counter[str] = Counter()
         self.directions_by_class: list[dict[str, Any]] = []
         self.log = RoundLog()

@@ -5,6 +5,12 @@ from sesqui.runtime.errors import InputError
 from sesqui.vertex.program import MODES, Mode, Program
 
 _LEAST_EDGES_FOR_HYBRID = 1 << 21
+_LEAST_TINY_ROUNDS = 500
+_EDGES_PARTITIONED_PER_ROUND = 250
+
+
+class StalledError(Exception):
+    """Ranks keep meeting over a few vertices, as on a long path with scattered ids. All ranks raise it together."""
 
 
 def why_not(program: Program, mode: Mode, has_round_limit: bool) -> str | None:
@@ -33,6 +39,11 @@ def check_mode(mode: str) -> None:
 def suits_async(shard: Shard) -> bool:
     """A graph with few mirrors and no hubs is wide. Its rounds are many and small, so barriers would be its cost."""
     return shard.mirrors.cluster.size > 1 and shard.is_wide
+
+
+def tiny_rounds_tolerated(edges: int) -> int:
+    """So many cost about what it costs to partition the graph, and to start again."""
+    return max(_LEAST_TINY_ROUNDS, edges // _EDGES_PARTITIONED_PER_ROUND)
 
 
 def suits_hybrid(shard: Shard) -> bool:

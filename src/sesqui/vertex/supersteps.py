@@ -18,12 +18,14 @@ from sesqui.vertex.dense import touch_flagged
 from sesqui.vertex.direction import Direction, Prospect, direction_of_class
 from sesqui.vertex.execution import Execution
 from sesqui.vertex.frontier_run import FrontierRun
+from sesqui.vertex.modes import StalledError
 from sesqui.vertex.pushing import EDGES_WORTH_A_TEAM
 
 _VERTICES_PER_EDGE_TO_APPLY_IN_ORDER = 8
 _VERTICES_PER_EDGE_TO_MARK = 64
 _EDGES_WORTH_LEAVING_THE_KERNEL = 1 << 14
 _EDGES_WORTH_TASKS_TO_APPLY = 1 << 20
+_VERTICES_OF_A_TINY_ROUND = 256
 _EDGES_PER_NEIGHBOURHOOD_TASK = 1 << 20
 
 
@@ -45,6 +47,9 @@ class Supersteps(FrontierRun):
     def _run_until_quiet(self, progress: Activity) -> bool:
         execution, frontier = self._execution, self._frontier
         while (active := execution.cluster.reduce(frontier.vertices)) and execution.may_go_on:
+            execution.tiny_rounds_left -= active < _VERTICES_OF_A_TINY_ROUND
+            if execution.tiny_rounds_left < 0:
+                raise StalledError
             self._active_masters = frontier.vertices
             frontier.broadcast(self._flow.sources)
             self._active_edges = frontier.edges
