@@ -6,7 +6,6 @@ Weights are ignored, a repeated edge counts once, and a loop not at all. The val
 import math
 import random
 from collections.abc import Iterable
-from numbers import Integral
 from typing import Any, Unpack
 
 import numpy as np
@@ -16,6 +15,7 @@ from sesqui.algorithms.plain import PlainGraph
 from sesqui.graph.graph import Graph
 from sesqui.graph.result import Column, Result
 from sesqui.runtime.arrays import Array
+from sesqui.runtime.checks import require_whole_number
 from sesqui.runtime.errors import InputError
 from sesqui.runtime.jit import kernel
 from sesqui.runtime.threads import run_tasks, thread_count
@@ -44,10 +44,9 @@ def betweenness(
     [0.0, 1.0, 0.0]
     """
     require_sync("betweenness", mode, options)
-    if samples is not None and not (isinstance(samples, Integral) and samples >= 1):
-        raise InputError(f"samples must be a whole number from 1 up, not {samples!r}")
-    if not isinstance(seed, Integral):
-        raise InputError(f"the seed must be a whole number, not {seed!r}")
+    if samples is not None:
+        require_whole_number("samples", samples, least=1)
+    require_whole_number("the seed", seed)
     if samples is not None and sources is not None:
         raise InputError("give either samples or sources, not both")
     chosen: Array | None = None

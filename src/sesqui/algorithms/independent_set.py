@@ -4,7 +4,6 @@ Each vertex has a priority, hashed from the seed and its place in the id order, 
 of higher priority is. That is one answer, however the edges are shared out.
 """
 
-from numbers import Integral
 from typing import Any, Unpack
 
 import numpy as np
@@ -15,7 +14,7 @@ from sesqui.graph.graph import Graph
 from sesqui.graph.numbering import Numbering
 from sesqui.graph.result import Column, Result
 from sesqui.runtime.arrays import Array
-from sesqui.runtime.errors import InputError
+from sesqui.runtime.checks import require_whole_number
 from sesqui.subgraph.greedy_set import Contest
 from sesqui.subgraph.homes import Homes
 from sesqui.subgraph.options import require_sync
@@ -33,8 +32,7 @@ def independent_set(
     2
     """
     require_sync("independent_set", mode, options)
-    if not isinstance(seed, Integral):
-        raise InputError(f"the seed must be a whole number, not {seed!r}")
+    require_whole_number("the seed", seed)
 
     def compute() -> Answer:
         rounds, part = Rounds(graph.cluster, min_edges), part_of(graph)

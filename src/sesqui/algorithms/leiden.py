@@ -6,7 +6,7 @@ seed gives one answer, on any threads and ranks.
 
 import math
 from functools import partial
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, Unpack
 
 import numpy as np
@@ -19,6 +19,7 @@ from sesqui.graph.result import Column, Result
 from sesqui.graph.shard import Shard
 from sesqui.runtime.arrays import Array
 from sesqui.runtime.bulk import take
+from sesqui.runtime.checks import require_whole_number
 from sesqui.runtime.errors import InputError, VerificationError
 from sesqui.subgraph.hierarchy import Leiden
 from sesqui.subgraph.levels import first_level
@@ -53,10 +54,9 @@ def leiden(
     require_sync("leiden", mode, options)
     if not (isinstance(resolution, Real) and 0 <= resolution < math.inf):
         raise InputError(f"the resolution must be a finite number from 0 up, not {resolution!r}")
-    if not isinstance(seed, Integral):
-        raise InputError(f"the seed must be a whole number, not {seed!r}")
-    if iterations is not None and not (isinstance(iterations, Integral) and iterations >= 1):
-        raise InputError(f"iterations must be a whole number from 1 up, not {iterations!r}")
+    require_whole_number("the seed", seed)
+    if iterations is not None:
+        require_whole_number("iterations", iterations, least=1)
 
     def compute() -> Answer:
         rounds = Rounds(graph.cluster, min_edges, _MIN_EDGES)
