@@ -129,6 +129,13 @@ def test_awkward_shapes_take_few_levels(shape, modularity):
     assert stats["modularity"] >= modularity
 
 
+def test_no_pass_is_spent_on_a_modularity_that_is_nearly_1():
+    at = np.arange(60_000)
+    triangles, path = sq.from_edges(at, at // 3 * 3 + (at + 1) % 3), sq.from_edges(at, at + 1)
+    assert [sq.leiden(graph).stats["iterations"] for graph in (triangles, path)] == [1, 2]
+    assert sq.leiden(triangles, iterations=3).stats["iterations"] == 3
+
+
 def test_levels_are_nested_and_rise_to_the_communities():
     edges = graphs.mesh(25)
     result, graph = sq.leiden(edges.graph(), levels=True), in_networkx(edges)

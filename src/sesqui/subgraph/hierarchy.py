@@ -24,6 +24,7 @@ _LEAST_IMPROVEMENT = 2e-3
 """Relative to the modularity, by a pass that is followed by another."""
 _TINY_EDGES, _MOST_PASSES_IF_TINY = 2000, 3  # There a level costs more in calls than in edges.
 _MOST_EDGES_FOR_TWO_STARTS = 1_000_000
+_ENOUGH_FOR_ONE_START = 0.99  # No modularity exceeds 1.
 _CAUTION = 2.0
 """A second start climbs as far as it can at this multiple of the resolution, and only then at the true one.
 
@@ -98,8 +99,9 @@ class Leiden:
                 return self._improved(self._start(), passes - 1, stops_early=False)
             if edges < _TINY_EDGES:
                 return self._improved(self._start(), _MOST_PASSES_IF_TINY - 1)
-            cautions = (1.0, _CAUTION) if edges <= _MOST_EDGES_FOR_TWO_STARTS else (1.0,)
-            starts = [self._improved(self._start(caution), 1) for caution in cautions]  # One pass says too little.
+            starts = [self._improved(self._start(), 1)]  # One pass says too little.
+            if edges <= _MOST_EDGES_FOR_TWO_STARTS and starts[0].modularity < _ENOUGH_FOR_ONE_START:
+                starts.append(self._improved(self._start(_CAUTION), 1))
             return self._improved(max(starts, key=lambda start: start.modularity), _MOST_PASSES - 2)
 
     def _start(self, caution: float = 1.0) -> Hierarchy:
@@ -107,7 +109,7 @@ class Leiden:
 
     def _improved(self, best: Hierarchy, passes: int, stops_early: bool = True) -> Hierarchy:
         for _ in range(passes):
-            if stops_early and best.is_settled:
+            if stops_early and (best.is_settled or 1 - best.modularity <= _LEAST_IMPROVEMENT):
                 break
             latest = self._pass(best.labels.copy(), self._resolution)
             improvement = latest.modularity - best.modularity
