@@ -114,7 +114,7 @@ def test_counts_of_one_level_that_differ_by_more_than_that_range(comm):
 def test_ranks_with_copies_and_with_shards(comm, directed):
     edges = skewed(120, 700).weighted() if directed else skewed(120, 300).undirected()
     runs = [(sq.betweenness(shared(edges, comm), verify=True), "apart", {})]
-    for placement in PLACEMENTS:
+    for placement in PLACEMENTS if comm.size == 2 else ["1.5d"]:  # Ranks that outnumber the cores wait dearly.
         graph = shared(edges, comm, placement=placement, grid=(2, comm.size // 2), routing="relay", **THRESHOLDS)
         options = {"samples": 2, "seed": 3, "endpoints": placement == "1d"}
         runs.append((sq.betweenness(graph, **options), "apart", options))

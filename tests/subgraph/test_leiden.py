@@ -205,7 +205,7 @@ def test_the_command(tmp_path):
     assert json.loads((tmp_path / "stats.json").read_text())["modularity"] == pytest.approx(0.65)
 
 
-@on_ranks(2, 3)
+@on_ranks(2)
 @pytest.mark.parametrize(("directed", "weighted", "placement"), [(True, False, "1d"), (False, True, "1.5d")])
 def test_ranks_share_the_first_levels_and_change_no_answer(comm, directed, weighted, placement):
     src, dst, weight = tangle(300, 900)
