@@ -16,12 +16,25 @@ from storing_support import Sample, content_of, quick, samples, skewed
 import sesqui as sq
 
 SMALL = Sample(["b", "a", "a", "é"], ["é", "b", "b", "é"], np.array([0.5, 2, 7, 1]), True, ["a", "b", "lone", "é"])
-# SMALL as the first release wrote it. These bytes must never change.
+# SMALL and two other graphs, as the first release wrote them. These bytes must never change.
 VERSION_1 = """
 eNrFk8tKw0AUhk8viG8guJCQdRdeohQ3deOiSyldiYRpc5IMTGfK5EQppeDWR3HlQ4hv4cJH6UlMpWOl1ir4w3CSf+abc4F56F32rvpdqAFAWge4b0Kp
 qR9Ji0PCyD/3yObY8vxbtCSHmLET8C9Gycf3CG2CUWhxjIIK85DNsbBCKVQharKyPHvE9h3KJKWQJmNkx4+VEXQW+LyjzFAoSRO2Y6GyImfGNUijC/Z6
 6msxKhkZhSaOM+RUfGZxk9SLe1AnlLJ1Omt5DjWYEDpMzlDbYdoOY3LaJlWB6aLPgcntSsKTYwcNVtD3ETlcOaa1oNRbDUVvWyiTG9d5M/O+FlSqVbFe
 xZ0q7sJ6iYEyGp8f4Zda5G18is1vuFq1GkvMD3UB8MYLOvz6On/VR33D+pf7+I/6+93Xvf2ng5c5/CjKNg==
+"""
+
+SAVED_BY_RANKS = """
+eNqdks9KxDAQxrNWXD35CiVnwf8rePfgURZPIiU2024gm5Zkqiyld30CX8FH8ODBs0/j3cM66dZaFFrYD5ppvswvMyF5ml5Mr64v2Ygx9kLD+warVXKp
+LMQIkp+HidAO9kJ+DxZVDI6sU5qCTNv/OdgUZGQhB4HePCQzF1ZoDToCg1bVuQdkP4BKZxjhIgdyTKE1mUpGlF6jZUVzncVCK1x0yjvqR2XGp9yU3Ii5
+xwl0nBab3bgyODnxhgaT4sy3R9v9pmdWgu0CBRHHR31EgVGWJA5woNDkH2b8Se+ywrqBimfVbRWuo6/lSuPVtbHtJu6wjkasV37ZX3tA3yZbT82zafmf
+uNXEcU/t4A8TDLfc6m3/9Xn34/HzGyt1ixI=
+"""
+WITH_ID_PARTS = """
+eNqtkM9Kw0AQxretIF4F72GhNw82qSIBDz0IelOKJ5GwSabpwnYTNhOlhD6AL+FRPPsEHvtYnfwpGnuwTf0uM/vt/mZm53V8Pb5/uGUdxthHl7GvA1Yq
+56E0ECCE3LXQZHBq8WcwKANIyXHoCGFU5jblMzARhJ6BBAQW5hmZiTBCKVAeaDQS1vYLyGiKHs4TIIdLjRdDTr4MPSJKOudYXKWE6ai6+366oLOKA6Ek
+zsmdCJUW06U0rYx1gT/mXItZVT304skkBSpLbzZ6KtARTskaUtUG5c8RGkxG0GWDsQcNKM6wTa8C08VK/DgzGx0du9lyA622+dekzd/pVjvRbcckcssp
+nxbWjmK1jup4XMcTtp1E3xn17XN3sE4c37XZ7ur8it0tue4Ppo16S/avajP/Plr29uNvDq/e795GnytUx9aG
 """
 
 
@@ -38,6 +51,22 @@ def test_a_file_of_version_1_opens(path):
     assert graph.weight_type == np.float64
     assert sq.sssp(graph, "a").values.tolist() == [0, 2, np.inf, 2.5]
     assert graph.shard.in_degrees.tolist() == [0, 2, 0, 2]
+
+
+def test_a_file_of_version_1_with_an_order_of_rows_opens(path):
+    path.write_bytes(zlib.decompress(base64.b64decode(SAVED_BY_RANKS)))
+    edges = [(-5, 7), (-5, 9), (7, 2**40), (9, 9)]
+    assert content_of(graph := sq.read(path)) == {"directed": False, "vertices": [-5, 7, 8, 9, 2**40], "edges": edges}
+    assert [graph.info()[name] for name in ("edges", "repeats merged", "loops")] == [5, 1, 1]
+    assert sq.components(graph).values.tolist() == [-5, -5, 8, -5, -5]
+
+
+def test_a_file_of_version_1_with_parts_of_ids_opens(path):
+    path.write_bytes(zlib.decompress(base64.b64decode(WITH_ID_PARTS)))
+    graph = sq.read(path, weight=True)
+    assert content_of(graph)["edges"] == [("a%3A%25:1", "b:2", 3), ("b:2", "a%3A%25:3", 200)]
+    parts = sq.components(graph).to_arrow().drop(["id", "component"]).to_pydict()
+    assert parts == {"t": ["a:%", "a:%", "b"], "original_id": [1, 3, 2]}
 
 
 @quick
@@ -69,6 +98,14 @@ def test_answers_are_those_of_the_source(path, directed):
         assert graph.shard.masters.order is not None
         for run in (sq.components, lambda g, **options: sq.pagerank(g, iterations=3, **options)):
             assert_same(run(graph, verify=True), lambda run=run, expected=expected: run(expected))
+
+
+def test_views_of_a_mapped_graph_are_those_of_the_source(path):
+    """These algorithms take the rows by target, the simple graph, the loose edges, and a stream."""
+    sample = skewed(300, 2000, directed=True, weighted=True, strings=True)
+    sample.graph().save(path)
+    for run in (sq.strong_components, sq.triangles, sq.forest, lambda graph: sq.partition(graph, 2)):
+        assert run(sq.read(path, weight=True)).to_arrow().equals(run(sample.graph()).to_arrow())
 
 
 def test_options_mean_what_they_mean_elsewhere(path):
