@@ -27,7 +27,8 @@ def _entry(words: Any) -> None:
 
 @cache
 def _own_source() -> str:
-    return hashlib.blake2b(Path(__file__).with_name("native.py").read_bytes(), digest_size=4).hexdigest()
+    sources = (Path(__file__).with_name(name).read_bytes() for name in ("native.py", "ufuncs.py"))
+    return hashlib.blake2b(b"".join(sources), digest_size=4).hexdigest()
 
 
 _native_functions: dict[tuple[str, bool], Any] = {}
@@ -68,13 +69,14 @@ class NativeKernel:
 
     def __init__(self, function: Callable[..., None], bindings: Mapping[str, Any], layout: Layout) -> None:
         from numba import cuda
-        from numba.core.errors import NumbaError
 
         with compile_clock.running(), activity("Compiling or loading kernels (kept for later runs)"):
             entry, signature = entry_point(function, bindings, layout)
             try:
                 self._dispatcher = cuda.jit(signature, lto=False, cache=_can_be_cached(entry))(entry)
-            except (NumbaError, NotImplementedError) as error:
+            except Exception as error:  # Numba, NVVM and the linker refuse with errors of many types.
+                if isinstance(error, OSError | MemoryError) or "CUDA_ERROR_" in str(error):
+                    raise
                 raise DeviceCompileError(_cause_of(error)) from error
             compile_clock.compiled += self._dispatcher.stats.cache_misses.total()
         self._block = bindings["block"]
@@ -120,5 +122,6 @@ def _can_be_cached(entry: FunctionType) -> bool:
 
 
 def _cause_of(error: Exception) -> str:
-    lines = re.sub(r"\x1b\[[0-9;]*m", "", str(error)).splitlines()
+    report = re.sub(r"\x1b\[[0-9;]*m", "", str(error))
+    lines = re.split(r"ptxas error\s*:", report, maxsplit=1)[-1].splitlines()
     return next((line.strip() for line in lines if line.strip() and "Failed in" not in line), repr(error))

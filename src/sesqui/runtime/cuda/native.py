@@ -16,11 +16,13 @@ from numba.extending import intrinsic
 
 from sesqui.runtime import lowering
 from sesqui.runtime.cuda.arguments import Kind, Layout, Leaf, leaves_of
+from sesqui.runtime.cuda.ufuncs import complete_table
 
 _INT32, _INT64 = ir.IntType(32), ir.IntType(64)
 _ALL_LANES = 0xFFFFFFFF
 
 inlined = cuda.jit(device=True, forceinline=True)
+complete_table()
 
 
 def __getattr__(name: str) -> Any:

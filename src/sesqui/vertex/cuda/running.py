@@ -19,4 +19,7 @@ def device_run(execution: Execution, inputs: Collection[str]) -> Iterator[Device
         with device.in_use(execution.shard.masters) as scratch:
             yield kind(execution, inputs, device, scratch)
     except DeviceCompileError as error:  # A mistake that stops the CPU's compiler too has been explained by now.
-        raise ProgramError(f"the program compiles for the device cpu, but not for cuda: {error}") from None
+        raise ProgramError(
+            f"the program compiles for the device cpu, but not for cuda ({error}). "
+            "A GPU has no random numbers, and 64 KB for constant arrays: change the program, or use the device cpu"
+        ) from None
