@@ -78,8 +78,8 @@ REACHED_FROM = sq.Program(
 
 
 def _count_walks(v, walks, run):
-    v.walks += walks
     v.last = walks
+    v.walks += np.sqrt(np.abs(v.last))
     return True
 
 

@@ -18,7 +18,7 @@ from ranks_support import THRESHOLDS, skewed
 
 import sesqui as sq
 from sesqui.runtime.cuda import device as devices
-from sesqui.runtime.cuda.arguments import flattened
+from sesqui.runtime.cuda.arguments import Group, Kind, Leaf, flattened
 from sesqui.runtime.cuda.memory import Buffer, Landings
 from sesqui.vertex.cuda.board import receive_messages
 from sesqui.vertex.cuda.supersteps import DeviceSupersteps
@@ -166,6 +166,17 @@ def test_ranks(comm, name, placement):
         assert_as_on_cpu(call, graph, edges(weighted).alone())
 
 
+@on_ranks(2)
+def test_one_rank_without_memory_ends_all(comm):
+    graph = edges(False).shared(comm, placement="1d").build()
+    failure = RuntimeError("CUDA_ERROR_OUT_OF_MEMORY")
+    allocating = mock.patch.object(
+        Buffer, "__init__", autospec=True, side_effect=failure if comm.rank else Buffer.__init__
+    )
+    with device_in_place(), allocating, pytest.raises(sq.InputError, match="too little memory"):
+        sq.pagerank(graph, iterations=1, device="cuda")
+
+
 @on_ranks(4)
 @pytest.mark.parametrize("name", ["bfs", "pagerank"])
 def test_relays(comm, name):
@@ -189,27 +200,64 @@ def _halve(v, total, run):
     return False
 
 
-def test_every_kernel_compiles_for_an_h100(tmp_path):
+_TABLE = np.arange(10_000.0)
+
+
+def _look_up(values):
+    values[0] = _TABLE[int(values[0])]
+
+
+def _draw(values):
+    values[0] = np.random.random()
+
+
+def _use_numpy(values):
+    x = np.abs(values[0])
+    values[0] = np.exp(x) + np.sqrt(np.float32(x)) + np.floor(x) + np.power(x, 3) + np.sign(int(x))
+
+
+@pytest.fixture(scope="module")
+def compiled(tmp_path_factory):
+    """The names and the PTX of the kernels that the cases launch, and the outcomes of users' functions."""
     # These differ from the others only in their atomics, or in what they shuffle.
-    in_part = dict.fromkeys(("sssp with parents", "float sum", "float max", "cores"), "push")
-    in_part |= dict.fromkeys(("own combiner", "personalised pagerank"), "gather_rows")
-    launched = [
-        (kernel, layout)
-        for name in [*CASES, *OWN_GRAPHS]
-        for kernel, layout in checked(name)[1]
-        if in_part.get(name) in (None, kernel.function.__name__)
-    ]
+    in_part = dict.fromkeys(("sssp with parents", "float sum", "float max", "cores", "widest path"), "push")
+    in_part |= dict.fromkeys(("own combiner", "personalised pagerank", "hits"), "gather_rows")
+    with device_in_place():
+        launched = [
+            (kernel, layout)
+            for name in [*CASES, *OWN_GRAPHS]
+            for kernel, layout in checked(name)[1]
+            if in_part.get(name) in (None, kernel.function.__name__)
+        ]
     kernels = [(kernel.function, kernel.bindings, layout) for kernel, layout in dict.fromkeys(launched)]
     # Only ranks launch this one, with the arguments of its sibling.
     kernels += [(receive_messages, *rest) for function, *rest in kernels if function.__name__ == "receive_totals"]
+    function, bindings, layout = next(kernel for kernel in kernels if kernel[0].__name__ == "apply_touched")
+    one_array = Group(tuple, (Leaf(Kind.BUFFER, np.dtype(np.float64)),))
+    others = {_halve: (function, bindings | {"apply": _halve}, layout)}
+    others |= {other: (other, {}, one_array) for other in (_look_up, _draw, _use_numpy)}
+    ptxs = compiled_for_an_h100([*others.values(), *kernels], tmp_path_factory.mktemp("kernels"))
+    names = [function.__name__ for function, _, _ in kernels]
+    return list(zip(names, ptxs[len(others) :], strict=True)), dict(zip(others, ptxs, strict=False))
+
+
+def test_every_kernel_compiles_for_an_h100(compiled):
     sources = [*(ROOT / "src/sesqui").glob("*/cuda/*.py"), ROOT / "src/sesqui/subgraph/device_union_find.py"]
     declared = r"@DeviceKernel\ndef (\w+)|DeviceKernel\(\w+\.(\w+)|applying\.(apply_\w+)"
     names = {"".join(found) for path in sources for found in re.findall(declared, path.read_text())}
-    assert {function.__name__ for function, _, _ in kernels} == names
+    assert {name for name, _ in compiled[0]} == names
+    for name, ptx in compiled[0]:
+        assert ".target sm_90" in ptx, f"{name}: {ptx}"
+        assert not re.search(r"\.local|\bcall", ptx), f"{name} has a stack"
 
-    function, bindings, layout = next(kernel for kernel in kernels if kernel[0].__name__ == "apply_touched")
-    *ptxs, refusal = compiled_for_an_h100([*kernels, (function, bindings | {"apply": _halve}, layout)], tmp_path)
-    for (function, _, _), ptx in zip(kernels, ptxs, strict=True):
-        assert ".target sm_90" in ptx, f"{function.__name__}: {ptx}"
-        assert not re.search(r"\.local|\bcall", ptx), f"{function.__name__} has a stack"
-    assert "the field 'depth' holds integers" in refusal
+
+def test_numpys_scalar_functions_compile(compiled):
+    assert "sqrt.rn.f32" in compiled[1][_use_numpy]
+
+
+@pytest.mark.parametrize(
+    ("function", "cause"),
+    [(_halve, "'depth' holds integers"), (_look_up, "too much global constant data"), (_draw, "")],
+)
+def test_what_the_compiler_refuses(compiled, function, cause):
+    assert re.match(f"Refused: .*{cause}", compiled[1][function])
