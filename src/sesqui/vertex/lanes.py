@@ -18,7 +18,7 @@ OUTBOX = 1 << 16
 _VERTICES_PER_LANE = 1 << 16
 
 # Counters. Those that other threads poll during a push have a cache line of their own.
-ACTIVE, ACTIVE_EDGES, TOUCHED, WAITING, WAITING_EDGES, UNFINISHED, WAITED, WAITED_AGAIN = range(8)
+ACTIVE, ACTIVE_EDGES, TOUCHED, WAITING, WAITING_EDGES, UNFINISHED, WAITED, WAITED_AGAIN, EXPORTS = range(9)
 CLAIMED = 16
 COUNTERS = 32
 
@@ -110,6 +110,7 @@ def activate(lanes: Lanes, lane: Any, index: Any, message: Any, offsets: Array) 
     lanes.active[at] = index
     store(lanes.messages, at, message)
     if len(lanes.exported) and has_bit(lanes.exported, index):
+        lanes.counters[lane, EXPORTS] += 1
         set_bit(lanes.unsent, index)
         store(lanes.unsent_messages, index, message)
     lanes.counters[lane, ACTIVE] += 1
