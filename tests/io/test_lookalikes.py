@@ -21,6 +21,7 @@ def edges(folder, name, text, **options):
         ("e.csv", "payer,payee\nx,y\npayer,payee\n", {"src": "payer", "dst": "payee"}, "line 3: the header is"),
         ("e.csv", "src,dst\n1,2\n# second batch, 2024\n2,3\n", {}, "line 3: .* looks like a comment"),
         ("e.txt", "src dst\n--- ---\n1 2\n", {}, "line 2: a rule of dashes"),
+        ("e.csv", "src,dst\n-,-\n1,2\n", {}, "line 2: a rule of dashes"),
         ("e.txt", "1 -> 2\n2 -> 3\n", {}, "--src 1 --dst 3"),
         ("e.txt", "a -- b\nb -- c\n", {}, "--src 1 --dst 3"),
         ("e.csv", "src,dst\n1,2\n2,\xa03\n3,4\n", {}, r"line 3: '\\xa03' .* invisible"),

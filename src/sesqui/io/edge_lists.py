@@ -17,7 +17,7 @@ from sesqui.io.text import TextTable
 from sesqui.io.values import RowError, first_true, shown
 from sesqui.runtime.errors import InputError
 
-_RULE = re.compile("-{3,}")
+_RULE = re.compile("-+")
 _KONECT = re.compile(
     rb"(?:\xef\xbb\xbf)?%[ \t]*(sym|asym|bip)(?:[ \t]+[\w-]+)?[ \t]*(?:[\r\n]+|\Z)"
     rb"(?:%[ \t]*(\d{1,30})(?:[ \t]+(\d{1,30})[ \t]+(\d{1,30}))?[ \t]*(?:[\r\n]|\Z))?"
