@@ -103,6 +103,11 @@ def test_results_carry_the_parts_in_their_own_types(tmp_path):
         }
 
 
+def test_a_summary_does_not_count_the_parts_as_groups():
+    summary = sq.components(sq.read({"src": [1, 2, 3], "dst": [1, 2, 3]}, bipartite=True)).summary()
+    assert summary == {"direction": "ignored", "components": 3, "largest sizes": [2, 2, 2], "single vertices": 0}
+
+
 def test_a_sparse_array_has_sides_too():
     result = sq.components(sq.read(scipy.sparse.coo_array([[0, 1]]), bipartite=True))
     assert (list(result["side"]), list(result["original_id"])) == (["left", "right", "right"], [0, 0, 1])

@@ -28,6 +28,7 @@ from sesqui.vertex.lanes import (
     ACTIVE,
     ACTIVE_EDGES,
     CLAIMED,
+    EXPORTS,
     OUTBOX,
     TOUCHED,
     UNFINISHED,
@@ -39,6 +40,7 @@ from sesqui.vertex.lanes import (
 )
 from sesqui.vertex.outboxes import collect, keep_own, sort_by_lane
 from sesqui.vertex.steps import (
+    MONOTONE,
     PREFERENCE,
     PRIORITISED,
     Inbox,
@@ -181,6 +183,7 @@ def run_rounds(
     own_lanes = range(thread, lane_count(lanes), team)
     first_round = run.round
     stage, rounds, pushed, small_rounds = orders.first_stage, 0, 0, 0
+    exports = counter_sum(lanes, EXPORTS)
     reach, rework = waiting.reach[0], rework_so_far(lanes)
     lowest, first_step, budget = bucket_scale(waiting, lanes, reach) if PRIORITISED else (0.0, 0, 0)
     vertices, edges = counter_sum(lanes, ACTIVE), counter_sum(lanes, ACTIVE_EDGES)
@@ -230,6 +233,9 @@ def run_rounds(
         stage, vertices, edges = PUSH, counter_sum(lanes, ACTIVE), counter_sum(lanes, ACTIVE_EDGES)
         small_rounds = small_rounds + 1 if edges < orders.least_edges else 0
         if rounds >= orders.most_rounds or edges > orders.most_edges or not vertices:
+            break
+        # A vertex has room for one unsent message, which only a monotone program may overwrite.
+        if not MONOTONE and len(lanes.exported) and counter_sum(lanes, EXPORTS) > exports:
             break
         if small_rounds > _SMALL_ROUNDS_IN_A_ROW or pushed + rounds * _WORK_PER_ROUND > orders.most_work:
             break

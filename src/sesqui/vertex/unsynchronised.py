@@ -89,8 +89,6 @@ class Unsynchronised(FrontierRun):
                 self._send_broadcasts()
         if execution.cluster.size == 1:
             return self._pusher.whole_rounds(most_rounds)[0]
-        # A vertex has room for one unsent message, which only a monotone program may overwrite.
-        most_rounds = most_rounds if execution.program.monotone or not len(frontier.lanes.exported) else 1
         rounds, _ = self._pusher.whole_rounds(most_rounds, most_work=_WORK_BETWEEN_SENDS)
         self._send()
         return rounds
