@@ -30,6 +30,7 @@ def test_weights_come_from_the_vertices(sesqui_command, folder):
 
 def test_refusals(sesqui_command):
     assert "like 0.03, or 3%" in sesqui_command("partition two.csv --parts 2 --imbalance some", 2).stderr
+    assert "300% above the mean" in sesqui_command("partition two.csv --parts 2 --imbalance 3", 2).stderr
     assert "a file that holds a partition" in sesqui_command("pagerank two.csv --placement absent.csv", 2).stderr
 
 
@@ -37,3 +38,9 @@ def test_one_part_per_line_leaves_out_the_columns_of_an_id(sesqui_command, folde
     rows = sesqui_command("partition edges.csv --bipartite --parts 2").stdout.split()[1:]
     sesqui_command("partition edges.csv --bipartite --parts 2 -o edges.part")
     assert (folder / "edges.part").read_text().split() == [row.split(",")[1] for row in rows]
+
+
+@pytest.mark.parametrize(("ids", "warns"), [("0 1 2", False), ("1 2 3", False), ("0 1 3", True), ("a b c", True)])
+def test_lines_that_are_not_the_vertices_of_their_number_get_a_warning(sesqui_command, folder, ids, warns):
+    (folder / "path.csv").write_text("src,dst\n{0},{1}\n{1},{2}\n".format(*ids.split()))
+    assert ("not for vertex i" in sesqui_command("partition path.csv --parts 2 -o path.part.2").stderr) == warns

@@ -36,7 +36,7 @@ def partition(
     imbalance: float = 0.03,
     balance: str = "vertices",
     vertex_weights: Any = None,
-    memory: int | str | None = None,
+    memory: float | str | None = None,
     spill_dir: str | PathLike[str] | None = None,
     seed: int = 0,
     **options: Unpack[Options],

@@ -1,5 +1,7 @@
 """The command that partitions a graph."""
 
+import os
+from math import inf
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -39,6 +41,7 @@ def partition(
 
     An output named like NAME.part or NAME.part.16 gets one part per line, as METIS writes it.
     """
+    from sesqui.io.writers import table_format
     from sesqui.partitioning.methods import MEASURES
 
     if vertex_weights is None and job.vertices and balance not in MEASURES:
@@ -49,6 +52,17 @@ def partition(
         if not result.stats["balanced"] and is_first():
             display.hide()
             say(f"Warning: the weights could not be packed within an imbalance of {imbalance}.")
+        if (
+            job.output
+            and table_format(os.fspath(job.output))[0] == ".part"
+            and not _ids_count_up(result)
+            and is_first()
+        ):
+            display.hide()
+            say(
+                f"Warning: the ids are not 0 to n-1 or 1 to n, so line i of {job.output} is for the i-th id in "
+                "ascending order, and not for vertex i. List absent ids in --vertices, or write a table such as .csv."
+            )
         return result
 
     run(
@@ -65,8 +79,22 @@ def partition(
     )
 
 
+def _ids_count_up(result: "sesqui.Result") -> bool:
+    """Whether they are 0 to n-1 or 1 to n. Collective."""
+    ids, count = result.to_arrow()["id"], result.stats["vertices"]
+    own = [ids[0].as_py(), ids[-1].as_py()] if len(ids) else []
+    ends = [end for of_rank in result.cluster.all_gather(own) for end in of_rank]
+    return not ends or (ends[0], ends[-1]) in ((0, count - 1), (1, count))
+
+
 def _fraction(word: str) -> float:
     try:
-        return float(f"{word[:-1]}e-2" if word.endswith("%") else word)
+        fraction = float(f"{word[:-1]}e-2" if word.endswith("%") else word)
     except ValueError:
         raise sesqui.InputError(f"--imbalance takes a fraction like 0.03, or 3%; not {word!r}") from None
+    if 1 < fraction < inf and not word.endswith("%"):  # KaHIP spells 3% as 3, and METIS as 30 or 1.03.
+        raise sesqui.InputError(
+            f"--imbalance {word} would let a part be {fraction * 100:g}% above the mean; "
+            "write that if it is meant, or else like 0.03, or 3%"
+        )
+    return fraction

@@ -6,7 +6,8 @@ import re
 import tempfile
 import threading
 import weakref
-from numbers import Integral
+from math import inf
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -25,13 +26,13 @@ _WORTH_OWN_PAGES = 1 << 18  # Those go back to the system when they are freed, w
 _POPULATE = getattr(mmap, "MAP_POPULATE", 0)
 
 
-def bytes_in(size: int | str) -> int:
+def bytes_in(size: float | str) -> int:
     """
-    >>> bytes_in("512MB"), bytes_in("1.5 KiB")
-    (512000000, 1536)
+    >>> bytes_in("512MB"), bytes_in("1.5 KiB"), bytes_in(2e9)
+    (512000000, 1536, 2000000000)
     """
-    if isinstance(size, Integral) and size >= 0:
-        return int(size)
+    if isinstance(size, Real) and 0 <= float(size) < inf:
+        return int(float(size))
     if not (match := isinstance(size, str) and _SIZE.fullmatch(size.strip())):
         raise InputError(f"memory must be a number of bytes or a size like 512MB or 2GiB, not {size!r}")
     number, prefix, is_binary = match.groups()
@@ -41,7 +42,7 @@ def bytes_in(size: int | str) -> int:
 class Space:
     """The memory that one run may fill, by default half the machine's, and the folder for the rest."""
 
-    def __init__(self, memory: int | str | None = None, spill_dir: str | os.PathLike[str] | None = None) -> None:
+    def __init__(self, memory: float | str | None = None, spill_dir: str | os.PathLike[str] | None = None) -> None:
         limit = usable_memory() // 2 if memory is None else bytes_in(memory)
         self.threads = max(1, min(thread_count(), limit // (2 * BYTES_PER_THREAD)))
         self.folder = tempfile.gettempdir() if spill_dir is None else os.path.expanduser(spill_dir)
