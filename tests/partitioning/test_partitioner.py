@@ -10,7 +10,7 @@ import pytest
 from graphs import public_data
 
 import sesqui as sq
-from sesqui.partitioning import restreaming, sorting, space
+from sesqui.partitioning import restreaming, sorting, space, stream
 from sesqui.partitioning.methods import METHODS
 
 
@@ -138,6 +138,12 @@ def test_stars_and_empty_graphs(method, edges, count, parts):
     assert sum(sizes) == count
     assert method == "greedy" or np.count_nonzero(sizes) == min(count, parts)
     sq.partition(star, parts, method=method, balance="edges", verify=True)
+
+
+def test_a_shuffled_path_is_cut_best_by_clusters_alone(monkeypatch):
+    monkeypatch.delattr(stream, "streamed_parts")
+    ids = np.random.default_rng(0).permutation(5000)
+    assert sq.partition(sq.from_edges(ids[:-1], ids[1:]), 4).stats["cut_edges"] == 3
 
 
 def test_planted_groups_are_found():

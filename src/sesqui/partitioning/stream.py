@@ -18,19 +18,21 @@ _CLUSTERS_PER_PART = 32
 _FEW_VERTICES_PER_PART = 100
 _CLUSTERING_PASSES = 3
 _LEAST_SHARE_INSIDE = 0.1
+_SHARE_INSIDE_THAT_DECIDES = 0.5  # From here on a plain stream is far worse, and not worth trying.
 _ENTRIES_WORTH_VISITING = 1 << 24
 _LEAST_ROUNDS, _MOST_ROUNDS = 4, 16
 
 
 def stream_parts(rows: Rows, weights: Array, goal: Goal, rng: np.random.Generator) -> Array:
-    plain = _refined(rows, weights, goal, streamed_parts(rows, weights, goal), rng)
     labels, count = _clusters(rows, weights, goal, rng)
-    if 2 * cut_of(rows, labels) > (1 - _LEAST_SHARE_INSIDE) * rows.entries and rows.entries > MOST_ENTRIES:
-        return plain
-    best = min(
-        plain, _by_clusters(rows, weights, goal, labels, count, rng), key=partial(standing_of, rows, weights, goal)
-    )
-    del plain, labels
+    inside, found = 1 - 2 * cut_of(rows, labels) / max(rows.entries, 1), []
+    if inside < _SHARE_INSIDE_THAT_DECIDES:
+        found.append(_refined(rows, weights, goal, streamed_parts(rows, weights, goal), rng))
+    if inside < _LEAST_SHARE_INSIDE and rows.entries > MOST_ENTRIES:
+        return found[0]
+    found.append(_by_clusters(rows, weights, goal, labels, count, rng))
+    best = min(found, key=partial(standing_of, rows, weights, goal))
+    del found, labels
     return _by_clusters(rows, weights, goal, *_clusters(rows, weights, goal, rng, best), rng, best)
 
 
