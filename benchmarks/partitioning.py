@@ -1,6 +1,7 @@
 """The partitioner beside METIS (`gpmetis`) and KaMinPar.
 
 python -m benchmarks.partitioning cuts ../shared/data/real
+python -m benchmarks.partitioning shapes
 python -m benchmarks.partitioning speed build/benchmark/kron-21.el
 python -m benchmarks.partitioning memory build/benchmark/kron-21.el --memory 60MB
 python -m benchmarks.partitioning placement ../shared/data/real/cnr-2000.txt.gz
@@ -26,6 +27,7 @@ from typer import Option
 
 import sesqui as sq
 from benchmarks import processes
+from benchmarks.everything import inputs
 from benchmarks.report import Table, megabytes, ratio
 from benchmarks.suite import WORK
 from sesqui.io.writers import whole_file
@@ -49,28 +51,35 @@ def _edges(path: Path) -> tuple[int, Array, Array]:
     return len(numbers), src, dst
 
 
-def _for_peers(path: Path, work: Path) -> Path:
-    """The simple undirected graph in METIS's format."""
-    target = work / f"{path.name}.metis"
+def _simple(path: Path) -> csr_array:
+    count, src, dst = _edges(path)
+    one_way = csr_array((src != dst, (src, dst)), (count, count))
+    return one_way + one_way.T
+
+
+def _for_peers(path: Path, work: Path, by_edges: bool = False) -> Path:
+    """The simple undirected graph in METIS's format. With `by_edges`, a vertex weighs its degree."""
+    target = work / f"{path.name}{'.by-edges' * by_edges}.metis"
     if not target.exists():
-        count, src, dst = _edges(path)
-        one_way = csr_array((src != dst, (src, dst)), (count, count))
-        rows = one_way + one_way.T
-        lists = pa.LargeListArray.from_arrays(rows.indptr.astype(np.int64), rows.indices + 1)
+        rows = _simple(path)
+        count, starts, items = rows.shape[0], rows.indptr.astype(np.int64), rows.indices + 1
+        if by_edges:
+            starts, items = starts + np.arange(count + 1), np.insert(items, starts[:-1], np.diff(starts))
+        lists = pa.LargeListArray.from_arrays(starts, items)
         work.mkdir(parents=True, exist_ok=True)
         with whole_file(target) as file:
-            file.write(f"{count} {rows.nnz // 2}\n".encode())
+            file.write(f"{count} {rows.nnz // 2}{' 010' * by_edges}\n".encode())
             for start in range(0, count, _ROWS_AT_A_TIME):
                 texts = pa.concat_arrays([lists[start : start + _ROWS_AT_A_TIME]]).cast(pa.large_list(pa.string()))
                 file.write("".join(f"{line}\n" for line in pc.binary_join(texts, " ").to_pylist()).encode())
     return target
 
 
-def _metis(graph: Path, parts: int) -> tuple[float, float, processes.Finished]:
+def _metis(graph: Path, parts: int, writes: bool = False) -> tuple[float, float, processes.Finished]:
     """Its cut, and its seconds without reading and writing."""
     if not (program := shutil.which("gpmetis")):
         raise processes.BenchmarkError("gpmetis is not on the PATH; Debian's package metis has it")
-    finished = processes.run([program, "-nooutput", graph, parts], 1)
+    finished = processes.run([program, *["-nooutput"] * (not writes), graph, parts], 1)
     edges, cut, seconds = (
         float(re.findall(rf"{name}:\s+([\d.]+)", finished.output)[0]) for name in ("#Edges", "Edgecut", "Partitioning")
     )
@@ -108,22 +117,59 @@ def _warm_up(*options: Any) -> int:
         return _command("partition", small, *options)[1].peak_bytes
 
 
+def _cut_and_balances(rows: csr_array, part: Array, parts: int) -> tuple[float, float, float]:
+    """The cut, and the fullest part over the mean in vertices and in edges, counted alike for any program."""
+    own = np.repeat(part, np.diff(rows.indptr))
+    of_vertices, of_edges = (float(np.bincount(items).max() * parts / len(items)) for items in (part, own))
+    return float((own != part[rows.indices]).mean()), of_vertices, of_edges
+
+
 @app.command()
-def cuts(folder: Path, work: Work = WORK, seed: int = 0) -> None:
+def cuts(folder: Path, work: Work = WORK, seed: int = 0, by_edges: bool = False) -> None:
     """The fraction of edges that each method cuts, on the public graphs in a folder."""
-    table, ratios = Table("graph", "parts", "METIS", "KaMinPar", "greedy", "stream", "stream / METIS"), []
+    balances = [f"{program}'s {measure}" for program in ("METIS", "stream") for measure in ("vertices", "edges")]
+    table, ratios = Table("graph", "parts", "METIS", "KaMinPar", "greedy", "stream", "stream / METIS", *balances), []
     for name in [*(f"{name}.txt.gz" for name in SOCIAL_AND_WEB), *MESHES_AND_ROADS]:
-        graph, for_peers = sq.read(folder / name), _for_peers(folder / name, work)
+        graph, rows, for_peers = (
+            sq.read(folder / name),
+            _simple(folder / name),
+            _for_peers(folder / name, work, by_edges),
+        )
         graph.edge_list()
         for parts in (4, 16, 64):
-            found = [_metis(for_peers, parts)[0], _kaminpar(for_peers, parts, 1)[0]]
+            _metis(for_peers, parts, writes=True)
+            found = [np.loadtxt(f"{for_peers}.part.{parts}", np.int64)]
             for method in ("greedy", "stream"):
-                found.append(sq.partition(graph, parts, method=method, seed=seed).stats["cut"])
-            ratios += [found[-1] / found[0]] * (name not in MESHES_AND_ROADS)
+                balance = "edges" if by_edges else "vertices"
+                found.append(sq.partition(graph, parts, method=method, balance=balance, seed=seed).values)
+            metis, greedy, stream = (_cut_and_balances(rows, part, parts) for part in found)
+            ratios += [stream[0] / metis[0]] * (name not in MESHES_AND_ROADS)
             table.row(
-                name.partition(".")[0], str(parts), *(f"{cut:#.3g}" for cut in found), ratio(found[-1] / found[0])
+                name.partition(".")[0],
+                str(parts),
+                *(f"{cut:#.3g}" for cut in (metis[0], _kaminpar(for_peers, parts, 1)[0], greedy[0], stream[0])),
+                ratio(stream[0] / metis[0]),
+                *(f"{balance:.2f}" for balance in metis[1:] + stream[1:]),
             )
     print(f"\nSocial and web: {ratio(geometric_mean(ratios))} in geometric mean, and at most {ratio(max(ratios))}.")
+
+
+@app.command()
+def shapes(edges: int = 300_000, parts: int = 16, work: Work = WORK) -> None:
+    """Cut edges and milliseconds on a tiny graph, a shuffled path and a mesh. Sesqui's are the best of three calls."""
+    table = Table("graph", "program", "cut edges", "ms")
+    work.mkdir(parents=True, exist_ok=True)
+    for name in ("small", "path", "wide"):
+        path = inputs.prepare(name, edges, 0, work).path
+        graph, for_peers = sq.read(path), _for_peers(path, work)
+        graph.edge_list()
+        for method in ("stream", "greedy"):
+            runs = [sq.partition(graph, parts, method=method).stats for _ in range(3)]
+            seconds = min(stats["seconds"]["compute"] for stats in runs)
+            table.row(name, method, f"{runs[0]['cut_edges']:,}", f"{1000 * seconds:.1f}")
+        peers = {"METIS": _metis(for_peers, parts), "KaMinPar": _kaminpar(for_peers, parts, thread_count())}
+        for program, (cut, seconds, _) in peers.items():
+            table.row(name, program, f"{round(cut * runs[0]['simple_edges']):,}", f"{1000 * seconds:.1f}")
 
 
 @app.command()
