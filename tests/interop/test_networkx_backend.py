@@ -191,6 +191,23 @@ def test_what_we_cannot_do_is_declined_with_a_reason():
         assert isinstance(Backend.can_run(name, args, kwargs), str)
 
 
+def test_lengths_are_declined_where_a_view_weighs_an_edge_differently_from_each_end():
+    view = nx.DiGraph([(0, 1, {"weight": 5}), (1, 0, {"weight": 1})]).to_undirected(as_view=True)
+    assert [nx.shortest_path_length(view, end, 1 - end, "weight") for end in (0, 1)] == [5, 1]
+    for shown in (view, view.subgraph([0, 1])):
+        with pytest.raises(NotImplementedError):
+            nx.single_source_dijkstra_path_length(shown, 1, backend="sesqui")
+        assert nx.shortest_path_length(shown, 1, backend="sesqui") == {1: 0, 0: 1}
+
+
+def test_a_parameter_that_networkx_adds_later_is_declined():
+    converted = Backend.convert_from_nx(nx.path_graph(3))
+    with pytest.raises(NotImplementedError, match="other parameters"):
+        Backend.descendants(converted, 0, True)
+    with pytest.raises(TypeError):
+        Backend.single_source_shortest_path_length(converted, 0, "far")
+
+
 def test_one_conversion_serves_until_the_graph_changes():
     def conversions():
         return set(graph.__networkx_cache__["backends"]["sesqui"].values())

@@ -49,6 +49,12 @@ def _call(name: str, converted: Any, /, *args: Any, **kwargs: Any) -> Any:
         return function(converted, *args, **kwargs)
     except InputError as error:
         raise NotImplementedError(str(error)) from error
+    except TypeError:
+        try:
+            inspect.signature(function).bind(converted, *args, **kwargs)
+        except TypeError as error:
+            raise NotImplementedError(f"{name} has other parameters in this version of NetworkX") from error
+        raise
 
 
 for _name in FUNCTIONS:
@@ -73,6 +79,11 @@ def _has_plain_edges(kind: type) -> bool:
     return issubclass(kind, base) and set(owners) <= {nx.Graph, nx.DiGraph, nx.MultiGraph, nx.MultiDiGraph}
 
 
+def _hides_direction(graph: Any) -> bool:
+    """Whether it is an undirected view of a directed graph, perhaps through other views."""
+    return is_view(graph) and not graph.is_directed() and (graph._graph.is_directed() or _hides_direction(graph._graph))
+
+
 def _why_not_able(name: str, given: dict[str, Any]) -> str | None:
     graph, weight = given["G"], given.get("weight")
     kind: type = type(graph)
@@ -82,6 +93,8 @@ def _why_not_able(name: str, given: dict[str, Any]) -> str | None:
         return "the weight is a function"
     if weight is not None and name in ("clustering", "average_clustering", "betweenness_centrality"):
         return "only the unweighted form is covered"
+    if weight is not None and FUNCTIONS[name].module == "paths" and _hides_direction(graph):
+        return "an undirected view of a directed graph may weigh an edge differently from each end"
     if given.get("algorithm", "kruskal") != "kruskal" or given.get("method", "dijkstra") != "dijkstra":
         return "only the default algorithm is covered"
     if name == "transitivity" and graph.is_directed():

@@ -59,7 +59,7 @@ def all_pairs_shortest_path_length(graph: Converted, cutoff: float | None) -> It
 
 
 def single_source_dijkstra_path_length(
-    graph: Converted, source: Hashable, cutoff: float | None, weight: Hashable, backward: bool = False
+    graph: Converted, source: Hashable, cutoff: float | None, weight: Hashable, *, backward: bool = False
 ) -> Lengths:
     root = _position(graph, source, nx.NodeNotFound, f"Node {source} not found in graph")
     return _dijkstra(graph, weight, cutoff, backward)(root)
@@ -82,7 +82,7 @@ def shortest_path_length(graph: Converted, source: Hashable, target: Hashable, w
         root = _position(graph, start, nx.NodeNotFound, f"Source {start} is not in G")
         lengths = _hops(graph, root, None, backward)
     else:
-        lengths = single_source_dijkstra_path_length(graph, start, None, weight, backward)
+        lengths = single_source_dijkstra_path_length(graph, start, None, weight, backward=backward)
     if backward or target is None:
         return lengths
     if target in lengths:
@@ -97,7 +97,7 @@ def node_connected_component(graph: Converted, node: Hashable) -> set[Hashable]:
     return set(graph.nodes[sq.bfs(graph.simple(), graph.positions[node]).values >= 0].tolist())
 
 
-def descendants(graph: Converted, source: Hashable, backward: bool = False) -> set[Hashable]:
+def descendants(graph: Converted, source: Hashable, *, backward: bool = False) -> set[Hashable]:
     kind = "digraph" if graph.original.is_directed() else "graph"
     root = _position(graph, source, nx.NetworkXError, f"The node {source} is not in the {kind}.")
     return set(graph.nodes[sq.bfs(graph.simple(backward), root).values > 0].tolist())
