@@ -1,6 +1,7 @@
 """What every algorithm's command does: check the paths, run, and deliver the answer."""
 
 import json
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -33,6 +34,7 @@ def run(
 
     tables = [value for value in options.values() if isinstance(value, Path)]
     check_outputs(job.output, job.stats, [*job.inputs, *filter(None, [job.vertices]), *tables], job.report)
+    began = time.perf_counter()
     graph = job.open(needs_weights)
     result = algorithm(graph, **job.run_keywords(), **options)
     reported = graph if job.report else None
@@ -40,6 +42,7 @@ def run(
 
     if has_table_target(job.output):
         deliver(job.output, result.write)
+    elapsed = time.perf_counter() - began  # The phases are each the slowest rank's, so their sum can be longer.
     if job.stats and is_first():
         with unwinding(), whole_file(job.stats) as file:
             file.write(json.dumps(result.stats, indent=2).encode() + b"\n")
@@ -48,9 +51,9 @@ def run(
             sesqui.report(reported, result, job.report)
 
     if job.output:
-        _show_brief(job, result)
+        _show_brief(job, result, elapsed)
     elif not has_table_target(job.output):
-        _show_summary(job, result, top)
+        _show_summary(job, result, top, elapsed)
     if result.stats.get("converged") is False and options.get("iterations") is None and options.get("rounds") is None:
         say(f"Warning: the answer had not converged after {result.stats['rounds']:,} rounds.")
 
@@ -65,19 +68,19 @@ def _facts(job: Job, result: "Result") -> dict[str, Any]:
     return result.summary() | rounds | ({"verified": True} if job.verify else {})
 
 
-def _show_brief(job: Job, result: "Result") -> None:
+def _show_brief(job: Job, result: "Result", elapsed: float) -> None:
     facts = [f"{name.replace('_', ' ')}: {figure(value)}" for name, value in _facts(job, result).items()]
     display.hide()
     say("; ".join([f"{result.stats['algorithm']}: {_graph(result.stats)}", *facts]))
-    say(f"Wrote {job.output} in {sum(result.stats['seconds'].values()):.2f} s.")
+    say(f"Wrote {job.output} in {elapsed:.2f} s.")
 
 
-def _show_summary(job: Job, result: "Result", top: str | None) -> None:
+def _show_summary(job: Job, result: "Result", top: str | None, elapsed: float) -> None:
     facts = _facts(job, result)
     rows = [(str(vertex), figure(value)) for vertex, value in result.top(_TOP_ROWS)] if top else []
     stats = result.stats
     phases = [f"{phase} {seconds:.2f}" for phase, seconds in stats["seconds"].items() if seconds >= 0.005]
-    seconds = f"{sum(stats['seconds'].values()):.2f}" + (f" ({', '.join(phases)})" if phases else "")
+    seconds = f"{elapsed:.2f}" + (f" ({', '.join(phases)})" if phases else "")
     display.hide()
     show_facts({"graph": _graph(stats), **facts, "seconds": seconds})
     if top and rows:
