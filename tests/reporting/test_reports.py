@@ -6,6 +6,7 @@ import sys
 from collections import Counter
 from contextlib import closing
 from html.parser import HTMLParser
+from types import SimpleNamespace
 
 import networkx as nx
 import numpy as np
@@ -176,6 +177,25 @@ def test_python_refuses_its_input_and_another_graph(folder):
         sq.report(graph, result, "edges.html")
     with pytest.raises(sq.InputError, match="the graph that it ran on"):
         sq.report(sq.read("edges.csv"), result, "run.html")
+
+
+def test_a_bare_count_is_refused_with_what_to_call(folder):
+    with pytest.raises(sq.InputError, match="use triangles"):
+        sq.report(graph := sq.read("edges.csv"), sq.triangle_count(graph), "run.html")
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize("algorithm", [sq.pagerank, sq.components])
+def test_an_empty_graph_gives_no_warning_and_no_sizes(folder, algorithm):
+    (folder / "run.html").write_text("An earlier report.")
+    sq.report(graph := sq.from_edges(*np.zeros((2, 0), int)), algorithm(graph), "run.html")
+    assert "Time by phase" in (titles := Page(folder / "run.html").titles)
+    assert "Sizes of the components" not in titles
+
+
+def test_the_time_that_is_said_is_the_wall_time_and_not_the_sum_of_the_phases(folder, monkeypatch):
+    monkeypatch.setattr("sesqui.cli.running.time", SimpleNamespace(perf_counter=iter((100.0, 142.5)).__next__))
+    assert "Wrote out.csv in 42.50 s." in command("components edges.csv -o out.csv").stderr
 
 
 def test_without_matplotlib_the_extra_is_named_before_any_work(folder, monkeypatch):

@@ -38,7 +38,7 @@ def time_by_phase(record: Record) -> Chart:
     axes.set(xlabel="seconds", xlim=(0, 1.3 * longest or 1))
     axes.invert_yaxis()
     axes.grid(False, axis="y")
-    caption = "Compile includes loading kernels from the cache."
+    caption = "Compile includes loading kernels from the cache. Read and build include earlier calls on this graph."
     return Chart(
         "Time by phase",
         figure,
@@ -147,7 +147,7 @@ def shrinking(record: Record) -> Chart | None:
 
 
 def group_sizes(record: Record) -> Chart | None:
-    if not record.groups:
+    if not record.groups or not record.stats["vertices"]:
         return None
     figure, _ = _plot_histograms(record.groups, "size", record.kind_of_groups)
     add_legend(figure)

@@ -81,7 +81,8 @@ def counting(axis: Any) -> None:
 
 
 def logarithmic(axes: Any, which: str, lowest: float, highest: float) -> None:
-    axes.set(**{f"{which}scale": "log", f"{which}lim": (lowest, highest)})
+    axes.set(**{f"{which}lim": (lowest, highest)})  # First, or the scale warns of data without a positive value.
+    axes.set(**{f"{which}scale": "log"})
     axis = getattr(axes, f"{which}axis")
     axis.set_major_locator(LogLocator(subs=(1, 2, 5) if highest < 300 * lowest else (1,), numticks=9))
     axis.set_minor_locator(NullLocator())

@@ -5,7 +5,7 @@ from importlib.util import find_spec
 
 from sesqui.graph.graph import Graph
 from sesqui.graph.result import Result
-from sesqui.io.atomic import check_writable, whole_file
+from sesqui.io.atomic import check_writable, refuse_overwriting, whole_file
 from sesqui.io.files import PathName
 from sesqui.reporting.record import gather_record
 from sesqui.runtime.errors import InputError
@@ -25,10 +25,13 @@ def report(graph: Graph, result: Result, path: PathName) -> None:
     """
     if not isinstance(graph, Graph):
         raise TypeError("report() takes a graph, the result of an algorithm on it, and a path")
+    if isinstance(result, int):
+        raise InputError("a bare count keeps no record of its run; for a report, use triangles, not triangle_count")
     with graph.in_use(), activity("Drawing the report"):
         if graph.cluster.rank == 0:
             check_report(path)
-            _refuse_overwriting(os.path.expanduser(path), os.path.expanduser(graph.source.name))
+            if os.path.isfile(os.path.expanduser(graph.source.name)):  # Other names only describe the source.
+                refuse_overwriting([path], [graph.source.name])
         if not isinstance(result, Result) or result.trace is None or result.cluster is not graph.cluster:
             raise InputError("a report needs a result as its algorithm returned it, and the graph that it ran on")
         if (record := gather_record(graph, result)) is not None:
@@ -46,8 +49,3 @@ def check_report(path: PathName) -> None:
     if not os.path.realpath(os.path.expanduser(path)).lower().endswith((".html", ".htm")):
         raise InputError(f"cannot write {os.fspath(path)}: a report's file must end in .html")
     check_writable(path)
-
-
-def _refuse_overwriting(target: str, source: str) -> None:
-    if os.path.exists(target) and os.path.exists(source) and os.path.samefile(target, source):
-        raise InputError(f"{target} is an input of this run; write to another file")
