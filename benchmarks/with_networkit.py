@@ -1,9 +1,6 @@
 """Label propagation and core numbers beside NetworKit, which must be installed: python -m benchmarks.with_networkit"""
 
-import time
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import networkit
 import numpy as np
@@ -12,15 +9,10 @@ import typer
 import sesqui as sq
 from benchmarks.report import Table, ratio, seconds
 from benchmarks.suite import FULL_SCALE, WEB, WORK, Settings, SuiteGraph
+from benchmarks.timing import timed
 from sesqui.runtime.threads import thread_count
 
 _ROUNDS = 10
-
-
-def _timed(call: Callable[[], Any]) -> tuple[float, Any]:
-    began = time.perf_counter()
-    answer = call()
-    return time.perf_counter() - began, answer
 
 
 def main(graph: str = "kron", scale: int = FULL_SCALE, work: Path = WORK) -> None:
@@ -33,14 +25,14 @@ def main(graph: str = "kron", scale: int = FULL_SCALE, work: Path = WORK) -> Non
     theirs = networkit.GraphFromCoo((np.ones(len(src)), (src.astype(np.uint64), dst.astype(np.uint64))), suite.vertices)
     table = Table("Kernel           ", "Sesqui s", "NetworKit s", "Ratio", "NetworKit's rounds")
 
-    mine, result = _timed(lambda: sq.cores(ours))
-    peers, cores = _timed(networkit.centrality.CoreDecomposition(theirs).run)
+    mine, result = timed(lambda: sq.cores(ours))
+    peers, cores = timed(networkit.centrality.CoreDecomposition(theirs).run)
     np.testing.assert_array_equal(result.values, cores.scores())
     table.row("cores", seconds(mine), seconds(peers), ratio(peers / mine), "")
 
     # PLP updates in place and in no fixed order, so its labels are not comparable. It may stop before the limit.
-    mine, _ = _timed(lambda: sq.label_propagation(ours, iterations=_ROUNDS))
-    peers, labels = _timed(networkit.community.PLP(theirs, updateThreshold=0, maxIterations=_ROUNDS).run)
+    mine, _ = timed(lambda: sq.label_propagation(ours, iterations=_ROUNDS))
+    peers, labels = timed(networkit.community.PLP(theirs, updateThreshold=0, maxIterations=_ROUNDS).run)
     table.row("label propagation", seconds(mine), seconds(peers), ratio(peers / mine), str(labels.numberOfIterations()))
 
 
