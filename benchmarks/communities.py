@@ -6,11 +6,9 @@ python -m benchmarks.communities small
 """
 
 import random
-import time
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from statistics import mean, median
+from statistics import mean
 from typing import Annotated, Any
 
 import igraph
@@ -20,6 +18,7 @@ import typer
 import sesqui as sq
 from benchmarks.report import Table, ratio, seconds
 from benchmarks.suite import FULL_SCALE, WEB, WORK, Settings, SuiteGraph
+from benchmarks.timing import timed
 from sesqui.io.source import Share
 from sesqui.runtime.arrays import Array
 from sesqui.runtime.threads import thread_count
@@ -36,16 +35,6 @@ _PUBLIC: dict[str, dict[str, Any]] = {
     "soc-Slashdot0902.txt.gz": {},
     "cnr-2000.txt.gz": {},
 }
-
-
-def _timed(call: Callable[[], Any], trials: int) -> tuple[float, Any]:
-    """The median, and the last answer."""
-    times = []
-    for _ in range(trials):
-        began = time.perf_counter()
-        answer = call()
-        times.append(time.perf_counter() - began)
-    return median(times), answer
 
 
 def _in_igraph(size: int, src: Array, dst: Array) -> igraph.Graph:
@@ -77,7 +66,7 @@ def quality(folder: Path = WEB.parent, seeds: int = 5) -> None:
 
 
 def _time_igraph(size: int, src: Array, dst: Array, trials: int) -> tuple[float, float]:
-    took, found = _timed(partial(_igraphs_leiden, _in_igraph(size, src, dst)), trials)
+    took, found = timed(partial(_igraphs_leiden, _in_igraph(size, src, dst)), trials)
     return took, found.modularity
 
 
@@ -86,7 +75,7 @@ def _time_networkit(size: int, src: Array, dst: Array, trials: int) -> tuple[flo
 
     networkit.setNumberOfThreads(thread_count())
     graph = networkit.GraphFromCoo((np.ones(len(src)), (src.astype(np.uint64), dst.astype(np.uint64))), size)
-    took, found = _timed(lambda: networkit.community.ParallelLeiden(graph).run(), trials)
+    took, found = timed(lambda: networkit.community.ParallelLeiden(graph).run(), trials)
     return took, networkit.community.Modularity().getQuality(found.getPartition(), graph)
 
 
@@ -107,7 +96,7 @@ def speed(
     src, dst = suite.array("src"), suite.array("dst")
     ours = sq.from_edges(src, dst, directed=False, vertices=np.arange(suite.vertices)).build()
     sq.leiden(sq.from_edges(src[:100_000], dst[:100_000]))  # Compiling.
-    mine, result = _timed(lambda: sq.leiden(ours), trials)
+    mine, result = timed(lambda: sq.leiden(ours), trials)
     table = Table("Graph  ", "Program  ", "Seconds", "Ratio", "Modularity", "Passes")
     table.row(graph, "sesqui", seconds(mine), "", f"{result.stats['modularity']:.4f}", str(result.stats["iterations"]))
     for name in peer or _PEERS:
@@ -123,7 +112,7 @@ def small(edges: int = 1000, trials: int = 50) -> None:
         src, dst = np.random.default_rng(0).integers(0, size, (2, edges))
         ours, theirs = sq.from_edges(src, dst, directed=False), _in_igraph(size, src, dst).simplify(loops=False)
         calls = partial(sq.leiden, ours), partial(theirs.community_leiden, "modularity")
-        table.row(str(size), str(edges), *(seconds(_timed(call, trials)[0]) for call in calls))
+        table.row(str(size), str(edges), *(seconds(timed(call, trials)[0]) for call in calls))
 
 
 if __name__ == "__main__":

@@ -22,19 +22,10 @@ from benchmarks import processes
 from benchmarks.gap import Gap
 from benchmarks.report import Table, ratio, seconds
 from benchmarks.suite import FULL_SCALE, WEB, WORK, Settings, SuiteGraph
+from benchmarks.timing import timed_after_first
 
 app = typer.Typer(add_completion=False)
 Graphs = Annotated[list[str] | None, Option("--graph", help="Of the suite; by default web and kron.")]
-
-
-def _timed(call: Callable[[], Any], trials: int) -> tuple[float, Any]:
-    """The median after a first call, which may compile; and the answer."""
-    answer, times = call(), []
-    for _ in range(trials):
-        began = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - began)
-    return median(times), answer
 
 
 def _values(algorithm: Callable[..., sq.Result], graph: sq.Graph, **options: Any) -> Any:
@@ -58,11 +49,11 @@ def strong(names: Graphs = None, work: Path = WORK, threads: int = 2, trials: in
         is_web, size = suite.name == "web", suite.vertices
         src, dst = np.loadtxt(WEB, np.int64, unpack=True) if is_web else (suite.array("src"), suite.array("dst"))
         graph = sq.from_edges(src, dst, vertices=np.arange(size), threads=threads)
-        ours, labels = _timed(partial(_values, sq.strong_components, graph), trials)
+        ours, labels = timed_after_first(partial(_values, sq.strong_components, graph), trials)
         began = time.perf_counter()
         matrix = csr_array((np.ones(len(src)), (src.astype(np.int32), dst.astype(np.int32))), (size, size))
         their_build = time.perf_counter() - began
-        theirs, (count, groups) = _timed(partial(connected_components, matrix, connection="strong"), trials)
+        theirs, (count, groups) = timed_after_first(partial(connected_components, matrix, connection="strong"), trials)
         np.testing.assert_array_equal(labels, np.unique(groups, return_index=True)[1][groups])
         builds = sum(graph.stopwatch.seconds[phase] for phase in ("read", "build")), their_build
         table.row(suite.name, f"{count:,}", *map(seconds, (ours, theirs)), ratio(theirs / ours), *map(seconds, builds))
@@ -90,7 +81,7 @@ def betweenness(
             ]
             theirs = median(float(re.findall(r"Trial Time: +(\S+)", log)[0]) for log in runs)
             drawn = list(map(int, re.findall(r"Source: +(\d+)", runs[0])))
-            ours, _ = _timed(partial(_values, sq.betweenness, graph, sources=drawn, threads=threads), trials)
+            ours, _ = timed_after_first(partial(_values, sq.betweenness, graph, sources=drawn, threads=threads), trials)
             table.row(suite.name, str(len(set(drawn))), seconds(ours), seconds(theirs), ratio(theirs / ours))
 
 
@@ -103,7 +94,7 @@ def small(threads: int = 2, trials: int = 200) -> None:
     ours, theirs = sq.from_edges(*edges.T, threads=threads), igraph.Graph(250, edges, directed=True).simplify()
     table = Table("Algorithm", "Edges", "Sesqui", "igraph")
     for own, other in (sq.strong_components, theirs.connected_components), (sq.betweenness, theirs.betweenness):
-        times = (_timed(call, trials)[0] for call in (partial(_values, own, ours), other))
+        times = (timed_after_first(call, trials)[0] for call in (partial(_values, own, ours), other))
         table.row(own.__name__, f"{len(edges):,}", *map(seconds, times))
 
 
