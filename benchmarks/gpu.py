@@ -10,7 +10,7 @@ from collections.abc import Callable
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
-from statistics import harmonic_mean, mean, median
+from statistics import harmonic_mean, mean
 from typing import Any
 
 import numpy as np
@@ -21,24 +21,13 @@ import sesqui as sq
 from benchmarks.processes import BenchmarkError
 from benchmarks.report import Table, ratio
 from benchmarks.suite import GRAPHS, WEB, WORK, Settings
+from benchmarks.timing import timed, timed_after_first
 from sesqui.runtime.arrays import Array
 from sesqui.runtime.cluster import Cluster
 from sesqui.runtime.cuda.device import Device, device_of
 from sesqui.runtime.threads import thread_count
 
 _DAMPING = 0.85
-
-
-def _seconds(work: Callable[[], object]) -> float:
-    began = time.perf_counter()
-    work()
-    return time.perf_counter() - began
-
-
-def _median_seconds(work: Callable[[], object], trials: int) -> float:
-    """After one call that compiles, and copies the graph."""
-    work()
-    return median(_seconds(work) for _ in range(trials))
 
 
 def _check(name: str, found: Array, expected: Array, peer: str = "the CPU's") -> None:
@@ -57,7 +46,7 @@ def _report_bandwidth(device: Device, size: int, trials: int) -> None:
             cuda.cudadrv.driver.device_to_device(target.memory, source.memory, size)
             cuda.synchronize()
 
-        within, to_host = (_median_seconds(work, trials) for work in (copy, partial(device.result, source)))
+        within, to_host = (timed_after_first(work, trials)[0] for work in (copy, partial(device.result, source)))
     print(f"Copy bandwidth: {2 * size / within / 1e9:.1f} GB/s on the device, reads and writes counted;", end=" ")
     print(f"{size / to_host / 1e9:.1f} GB/s to the host.")
 
@@ -96,12 +85,12 @@ def sparse_pagerank(
             product = matrix @ ranks
         float(product[0])  # Waits for the device.
 
-    return getattr(arrays, "asnumpy", np.asarray)(ranks), _median_seconds(products, trials) / rounds
+    return getattr(arrays, "asnumpy", np.asarray)(ranks), timed_after_first(products, trials)[0] / rounds
 
 
 def _report_round(graph: sq.Graph, src: Array, dst: Array, rounds: int, trials: int) -> None:
     run = partial(sq.pagerank, graph, damping=_DAMPING, device="cuda")
-    fewer, more = (_median_seconds(partial(run, iterations=count), trials) for count in (rounds, 2 * rounds))
+    fewer, more = (timed_after_first(partial(run, iterations=count), trials)[0] for count in (rounds, 2 * rounds))
     ours = (more - fewer) / rounds
     print(f"PageRank: {ours * 1e3:.3f} ms a round, with apply, scatter and the sums.")
     if find_spec("cupy") is None:
@@ -124,7 +113,7 @@ def main(name: str, scale: int, roots: int, rounds: int, trials: int) -> None:
     size, src, dst, weight = GRAPHS[name](Settings(WORK, scale, thread_count(), WEB, quick=False))
     build = partial(sq.from_edges, src, dst, directed=False, vertices=np.arange(size))
     graph = build()
-    print(f"{name}: {size:,} vertices, {len(src):,} edges, built in {_seconds(graph.build):.1f} s.", flush=True)
+    print(f"{name}: {size:,} vertices, {len(src):,} edges, built in {timed(graph.build)[0]:.1f} s.", flush=True)
     edges_from = np.bincount(src, minlength=size)
     chosen = np.random.default_rng(0).permutation(np.unique(src[src != dst]))[:roots].tolist()
 
