@@ -42,7 +42,9 @@ def shared(edges, comm, **options):
 def test_small_graphs(seed):
     edges = small(seed)
     graph = (edges.weighted() if seed % 3 == 0 else edges).graph()
-    assert_allclose(sq.betweenness(graph, verify=True).values, by_networkx(edges), rtol=1e-9)
+    result = sq.betweenness(graph, verify=True)
+    assert_allclose(result.values, by_networkx(edges), rtol=1e-9)
+    assert result.summary().get("weights") == ("ignored" if seed % 3 == 0 else None)
 
 
 @pytest.mark.parametrize("directed", [True, False])

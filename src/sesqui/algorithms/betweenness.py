@@ -103,6 +103,7 @@ def _flags(numbers: Array | None, first: int, count: int) -> Array:
 def _summarise(result: Result) -> dict[str, Any]:
     sources, vertices = result.stats["sources"], result.stats["vertices"]
     return {
+        **({"weights": "ignored"} if result.stats["weighted"] else {}),
         "sources": "all" if sources == vertices else sources,
         "largest betweenness": result.cluster.reduce(float(result.values.max(initial=0)), "max"),
     }
