@@ -69,16 +69,15 @@ def merged_rows(rows: Rows, group_of: Array, labels: Array, groups: int) -> Rows
     bounds = np.empty(groups, np.int64), np.empty(groups, np.int64)
     merged = Rows(*bounds, np.empty(edges, np.uint32), np.empty(edges, rows.weights.dtype))
 
-    arguments = rows, labels, firsts, members, edges_before
     idle: deque[Tally] = deque()
 
     def merge(piece: tuple[int, int]) -> None:
         tally = next(drain(idle), None) or new_tally(groups)
-        _merge(*piece, *arguments, tally, merged)
+        _merge(*piece, rows, labels, firsts, members, edges_before, tally, merged)
         idle.append(tally)
 
     if edges < _ENDS_WORTH_THREADS:
-        _merge(0, groups, *arguments, new_tally(groups), merged)
+        merge((0, groups))
     else:
         run_tasks(merge, list(pairwise(cut_evenly(edges_before, len(split(edges))).tolist())))
     return merged
