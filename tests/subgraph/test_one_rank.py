@@ -127,7 +127,7 @@ def test_another_seed_gives_another_set():
         (lambda graph: sq.components(graph, threshold=1), "needs weights"),
         (lambda graph: sq.components(graph, threshold=float("nan")), "finite number"),
         (lambda graph: sq.components(graph, threshold=[]), "finite number"),
-        (lambda graph: sq.triangles(graph, min_edges=0), "at least 1"),
+        (lambda graph: sq.triangles(graph, min_edges=0), "from 1 up"),
         (lambda graph: sq.independent_set(graph, seed=0.5), "whole number"),
     ],
 )

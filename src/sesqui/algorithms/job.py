@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from numbers import Integral
 from typing import Any, Unpack
 
 import numpy as np
@@ -15,6 +14,7 @@ from sesqui.graph.result import Column, Result
 from sesqui.graph.trace import Trace
 from sesqui.io.source import Share
 from sesqui.partitioning.policies import ArrangementOptions
+from sesqui.runtime.checks import require_whole_number
 from sesqui.runtime.cluster import Cluster
 from sesqui.runtime.errors import InputError
 from sesqui.runtime.progress import Phase, activity, compile_clock, peak_bytes, wait_clock
@@ -74,8 +74,8 @@ def _device_stats(device: str, cluster: Cluster) -> dict[str, str]:
 
 
 def check_round_limit(option: str, limit: int | None) -> None:
-    if limit is not None and not (isinstance(limit, Integral) and limit >= 0):
-        raise InputError(f"{option} must be a whole number from 0 up, not {limit!r}")
+    if limit is not None:
+        require_whole_number(option, limit, least=0)
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from sesqui.partitioning.sorting import LooseEdges, relabelled
 from sesqui.partitioning.stream import stream_parts
 from sesqui.runtime.arrays import Array
 from sesqui.runtime.bulk import inverse, take
+from sesqui.runtime.checks import require_whole_number
 from sesqui.runtime.errors import InputError
 from sesqui.runtime.progress import activity
 
@@ -40,8 +41,7 @@ class Request:
             raise InputError(f"method must be one of {', '.join(METHODS)}; not {self.method!r}")
         if not (isinstance(self.imbalance, Real) and isfinite(self.imbalance) and self.imbalance >= 0):
             raise InputError(f"imbalance must be a fraction from 0 up, such as 0.03, not {self.imbalance!r}")
-        if not isinstance(self.seed, Integral):
-            raise InputError(f"seed must be a whole number, not {self.seed!r}")
+        require_whole_number("seed", self.seed)
         if self.method == "multilevel":
             load_kaminpar()
 

@@ -1,7 +1,6 @@
 """The round loop: repartition, solve locally and delete, until the rest fits one rank."""
 
 from abc import ABC, abstractmethod
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -9,8 +8,8 @@ import numpy as np
 from sesqui.graph.routes import Routes
 from sesqui.runtime.arrays import Array
 from sesqui.runtime.bulk import take
+from sesqui.runtime.checks import require_whole_number
 from sesqui.runtime.cluster import Cluster
-from sesqui.runtime.errors import InputError
 from sesqui.runtime.progress import activity
 from sesqui.subgraph.part import Part
 
@@ -37,8 +36,8 @@ class Rounds:
     """One run of the loop, and its record. All methods are collective."""
 
     def __init__(self, cluster: Cluster, min_edges: int | None, default: int = DEFAULT_MIN_EDGES) -> None:
-        if min_edges is not None and (not isinstance(min_edges, Integral) or min_edges < 1):
-            raise InputError(f"min_edges must be a whole number of at least 1, not {min_edges!r}")
+        if min_edges is not None:
+            require_whole_number("min_edges", min_edges, least=1)
         self.cluster = cluster
         self.min_edges = default if min_edges is None else int(min_edges)
         self._held: list[list[int]] = []
