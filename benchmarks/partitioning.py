@@ -30,7 +30,7 @@ from benchmarks import processes
 from benchmarks.everything import inputs
 from benchmarks.report import Table, megabytes, ratio
 from benchmarks.suite import WORK
-from sesqui.io.writers import whole_file
+from sesqui.io.atomic import whole_file
 from sesqui.partitioning.space import bytes_in
 from sesqui.runtime.arrays import Array
 from sesqui.runtime.threads import thread_count

@@ -16,8 +16,8 @@ import sesqui as sq
 from benchmarks import processes
 from benchmarks.report import Table, megabytes, ratio, seconds
 from benchmarks.suite import FULL_SCALE, WEB, WORK, Settings, SuiteGraph
+from sesqui.io.atomic import whole_file
 from sesqui.io.values import typed_ids
-from sesqui.io.writers import whole_file
 from sesqui.runtime.threads import thread_count, use_threads
 
 

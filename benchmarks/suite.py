@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.csv
 
 from sesqui.io import generators
+from sesqui.io.atomic import whole_file
 from sesqui.io.source import EdgeSource, Share
-from sesqui.io.writers import whole_file
 from sesqui.runtime.arrays import Array
 
 FULL_SCALE = 21

@@ -30,7 +30,7 @@ def run(
     **options: Any,
 ) -> None:
     """Run `algorithm` with its `options`. Under the title `top`, a summary lists the largest values."""
-    from sesqui.io.writers import whole_file
+    from sesqui.io.atomic import whole_file
 
     tables = [value for value in options.values() if isinstance(value, Path)]
     check_outputs(job.output, job.stats, [*job.inputs, *filter(None, [job.vertices]), *tables], job.report)

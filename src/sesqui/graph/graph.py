@@ -21,10 +21,10 @@ from sesqui.graph.saving import save_graph
 from sesqui.graph.shard import Along, Shard
 from sesqui.graph.trace import Trace
 from sesqui.graph.views import Form, build_view, edges_of_whole
-from sesqui.io.files import PathName
-from sesqui.io.memory import id_array
+from sesqui.io.input_file import PathName
 from sesqui.io.source import EdgeSource, Share
 from sesqui.io.stored import StoredEdges
+from sesqui.io.vertices import id_array
 from sesqui.partitioning.policies import Arrangement
 from sesqui.runtime.arrays import Array
 from sesqui.runtime.cluster import Cluster

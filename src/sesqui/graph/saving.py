@@ -17,7 +17,7 @@ from sesqui.graph.output import in_rank_order
 from sesqui.graph.shard import Shard
 from sesqui.io.arrow import as_numpy, string_bytes, string_parts
 from sesqui.io.atomic import check_writable, whole_file
-from sesqui.io.files import PathName
+from sesqui.io.input_file import PathName
 from sesqui.io.sections import Section, write_sections
 from sesqui.io.stored import STORED_ENDING
 from sesqui.runtime.arrays import Array

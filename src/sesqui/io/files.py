@@ -12,21 +12,9 @@ from typing import Any
 from urllib.parse import unquote
 
 from sesqui.io.databases.address import FORMS, database_address
-from sesqui.io.input_file import LOCAL, Access, InputFile, PathName, Portion, reading
+from sesqui.io.input_file import LOCAL, Access, InputFile, PathName, reading
 from sesqui.io.pipes import PipeCopy
 from sesqui.runtime.errors import InputError
-
-__all__ = [
-    "InputFile",
-    "PathName",
-    "Portion",
-    "find_files",
-    "input_name",
-    "is_pipe",
-    "local_files",
-    "reading",
-    "sibling",
-]
 
 _STANDARD_INPUT = ("-", "/dev/stdin")
 _STORE = re.compile(r"(?i)(s3|gs|gcs|abfss?|hdfs|viewfs)://")

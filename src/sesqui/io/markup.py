@@ -14,7 +14,7 @@ import pyarrow as pa
 from sesqui.io.arrow import as_array
 from sesqui.io.atomic import whole_file
 from sesqui.io.fields import ids_from_text
-from sesqui.io.files import InputFile, PathName
+from sesqui.io.input_file import InputFile, PathName
 from sesqui.io.networkx_walk import Walk
 from sesqui.io.objects import HeldEdges, edge_weights, weight_attribute
 from sesqui.io.sequences import as_column

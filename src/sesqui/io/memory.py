@@ -9,11 +9,9 @@ import pyarrow as pa
 from sesqui.io.sequences import as_column
 from sesqui.io.source import EdgeBatch, EdgeSource, Share
 from sesqui.io.values import RowError, common_id_kind, id_type, typed_columns, weight_type
-from sesqui.io.vertices import Vertices, id_array
+from sesqui.io.vertices import Vertices
 from sesqui.runtime.errors import InputError
 from sesqui.runtime.threads import map_ahead
-
-__all__ = ["edges_in_memory", "id_array"]
 
 BATCH_ROWS = 1 << 20
 

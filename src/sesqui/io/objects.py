@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from sesqui.io.arrow import as_array, as_arrow
 from sesqui.io.columns import IF_ANY
-from sesqui.io.files import Portion
+from sesqui.io.input_file import Portion
 from sesqui.io.lines import joined
 from sesqui.io.memory import BATCH_ROWS
 from sesqui.io.networkx_walk import Walk

@@ -20,27 +20,15 @@ from sesqui.io.atomic import (
     writing,
 )
 from sesqui.io.columns import EdgeColumns
-from sesqui.io.files import PathName
 from sesqui.io.formats import ARROW_ENDINGS, PARQUET_ENDINGS
 from sesqui.io.head import SAMPLE_ROWS, SEPARATOR_OF_ENDING, is_header_row
+from sesqui.io.input_file import PathName
 from sesqui.io.lines import PACKERS, TEXT_ROWS, delimited_lines, json_lines, unfit_for_list, write_text
 from sesqui.io.rows import SPACES, Row
 from sesqui.io.table import Expectation
 from sesqui.io.values import shown
 from sesqui.runtime.cluster import Cluster
 from sesqui.runtime.errors import InputError
-
-__all__ = [
-    "JSON_ENDINGS",
-    "check_output",
-    "ending_and_packing",
-    "table_format",
-    "whole_file",
-    "write_as",
-    "write_list",
-    "write_part",
-    "write_table",
-]
 
 JSON_ENDINGS = (".jsonl", ".ndjson")
 _SEPARATORS = SEPARATOR_OF_ENDING | dict.fromkeys((".txt", ".el", ".wel", ".edges", ".edgelist"), " ")
