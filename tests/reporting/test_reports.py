@@ -186,11 +186,10 @@ def test_a_bare_count_is_refused_with_what_to_call(folder):
 
 @pytest.mark.filterwarnings("error::UserWarning")
 @pytest.mark.parametrize("algorithm", [sq.pagerank, sq.components])
-def test_an_empty_graph_gives_no_warning_and_no_sizes(folder, algorithm):
+def test_an_empty_graph_gives_no_warning(folder, algorithm):
     (folder / "run.html").write_text("An earlier report.")
     sq.report(graph := sq.from_edges(*np.zeros((2, 0), int)), algorithm(graph), "run.html")
-    assert "Time by phase" in (titles := Page(folder / "run.html").titles)
-    assert "Sizes of the components" not in titles
+    assert "Time by phase" in Page(folder / "run.html").titles
 
 
 def test_the_time_that_is_said_is_the_wall_time_and_not_the_sum_of_the_phases(folder, monkeypatch):

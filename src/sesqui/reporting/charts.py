@@ -147,7 +147,7 @@ def shrinking(record: Record) -> Chart | None:
 
 
 def group_sizes(record: Record) -> Chart | None:
-    if not record.groups or not record.stats["vertices"]:
+    if not record.groups:
         return None
     figure, _ = _plot_histograms(record.groups, "size", record.kind_of_groups)
     add_legend(figure)
