@@ -73,8 +73,8 @@ def _sieve(start: int, stop: int, upper: Rows, lower: Rows, may_close: Array, ma
 def _sieved_pivots(upper: Adjacency, lower: Adjacency) -> Array:
     may_close = np.empty(lower.rows, np.bool_)
     ranges = upper.row_ranges(len(upper.neighbours) // _EDGES_PER_TASK + 1)
-    shared: Any = Rows.of(upper), Rows.of(lower), may_close
-    run_tasks(lambda rows: _sieve(*rows, *shared, np.zeros(_SHARED_MARKS, np.uint8)), ranges)
+    shared = Rows.of(upper), Rows.of(lower), may_close
+    run_tasks(lambda rows: _sieve(rows[0], rows[1], *shared, np.zeros(_SHARED_MARKS, np.uint8)), ranges)
     return np.flatnonzero(may_close)
 
 
