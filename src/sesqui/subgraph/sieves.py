@@ -1,7 +1,5 @@
 """Where triangles are rare, cheap tests rule out most vertices as the middle of one."""
 
-from typing import Any
-
 import numpy as np
 
 from sesqui.graph.adjacency import Adjacency
