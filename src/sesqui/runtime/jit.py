@@ -11,15 +11,15 @@ import dis
 import hashlib
 import pickle
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
 from enum import EnumType
-from functools import cache, lru_cache, partial, update_wrapper
+from functools import cache, lru_cache, update_wrapper
 from pathlib import Path
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any, Generic, ParamSpec, TypeVar, cast
 
-from sesqui.runtime.progress import activity, compile_clock
+from sesqui.runtime.kernel_cache import cached_on_disk
+from sesqui.runtime.progress import compile_clock
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -209,7 +209,8 @@ class Linker:
         import numba
 
         if is_entry:
-            return _cached_on_disk(numba.njit(clone, **_FLAGS))
+            is_all_ours = all((reached.__module__ or "").startswith("sesqui.") for reached in self.digests)
+            return cached_on_disk(numba.njit(clone, **_FLAGS), is_all_ours)
         return numba.njit(clone, forceinline=True, no_cpython_wrapper=True, **_FLAGS)
 
     def _compiled(self, value: Any, user: CodeType) -> Any:
@@ -245,26 +246,3 @@ class Linker:
 def _runtime_source() -> str:
     here = Path(__file__)
     return hashlib.blake2b(here.read_bytes() + here.with_name("lowering.py").read_bytes()).hexdigest()
-
-
-def _cached_on_disk(dispatcher: Any) -> Any:
-    """Turn on Numba's cache, and guard it with the lock that it lacks: one process compiles, the rest load."""
-    turn: Callable[[], AbstractContextManager[Any]] = nullcontext
-    # With no writable folder, or in a bare source tree without filelock, every process compiles for itself.
-    with suppress(RuntimeError, ImportError):
-        from filelock import FileLock
-
-        dispatcher.enable_caching()
-        lock = FileLock(Path(dispatcher.stats.cache_path, f"{dispatcher.py_func.__qualname__}.lock"))
-        turn = partial(lock.acquire, poll_interval=0.002)
-    compile_or_load = dispatcher.compile
-
-    def compile_in_turn(signature: Any) -> Any:
-        with compile_clock.running(), activity("Compiling or loading kernels (kept for later runs)"), turn():
-            misses = dispatcher.stats.cache_misses.total()
-            entry = compile_or_load(signature)
-            compile_clock.compiled += dispatcher.stats.cache_misses.total() - misses
-            return entry
-
-    dispatcher.compile = compile_in_turn
-    return dispatcher
