@@ -31,6 +31,14 @@ _EDGES_PER_CHUNK = 1 << 20
 _LOW_HALF = np.uint64(0xFFFFFFFF)
 
 
+class Rows(NamedTuple):
+    """An adjacency, as kernels take it."""
+
+    offsets: Array
+    neighbours: Array
+    weights: Array | None
+
+
 @dataclass(frozen=True)
 class Adjacency:
     """Row `r` holds `neighbours[offsets[r]:offsets[r + 1]]`, in ascending order."""
@@ -42,6 +50,10 @@ class Adjacency:
     @property
     def rows(self) -> int:
         return len(self.offsets) - 1
+
+    def for_kernels(self, with_weights: bool = True) -> Rows:
+        """A kernel that never reads the weights need not be compiled for each of their types."""
+        return Rows(self.offsets, self.neighbours, self.weights if with_weights else None)
 
     def degrees(self) -> Array:
         return np.diff(self.offsets)

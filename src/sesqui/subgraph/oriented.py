@@ -1,10 +1,10 @@
 """Rows in which each vertex has its lower neighbours first, in ascending order."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from sesqui.graph.adjacency import Adjacency
+from sesqui.graph.adjacency import Adjacency, Rows
 from sesqui.runtime.arrays import Array, starts_of
 from sesqui.runtime.bulk import inverse, take
 from sesqui.runtime.jit import kernel
@@ -13,18 +13,6 @@ from sesqui.runtime.threads import run_ranges, split
 
 _AHEAD = np.uint64(32)
 _ONE = np.uint64(1)
-
-
-class Rows(NamedTuple):
-    """An `Adjacency`, as kernels can take it."""
-
-    offsets: Array
-    neighbours: Array
-    ways: Array | None
-
-    @staticmethod
-    def of(rows: Adjacency) -> "Rows":
-        return Rows(rows.offsets, rows.neighbours, rows.weights)
 
 
 def prefetch_rows(upper: Rows, lower: Rows, pivot: Any, edge: Any) -> None:
@@ -55,5 +43,7 @@ def _renumber(start: int, stop: int, rows: Rows, places: Array, offsets: Array, 
 def renumbered(rows: Adjacency, places: Array) -> Adjacency:
     """Whole rows by place. Only the lower neighbours, which come first, are sorted."""
     offsets, neighbours = starts_of(take(rows.degrees(), inverse(places))), np.empty_like(rows.neighbours)
-    run_ranges(_renumber, rows.row_ranges(len(split(len(neighbours))) or 1), Rows.of(rows), places, offsets, neighbours)
+    run_ranges(
+        _renumber, rows.row_ranges(len(split(len(neighbours))) or 1), rows.for_kernels(), places, offsets, neighbours
+    )
     return Adjacency(offsets, neighbours, None)

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from sesqui.graph.adjacency import Adjacency
+from sesqui.graph.adjacency import Adjacency, Rows
 from sesqui.runtime.arrays import Array
 from sesqui.runtime.jit import kernel
 from sesqui.runtime.primitives import span
 from sesqui.runtime.threads import run_ranges, run_tasks
-from sesqui.subgraph.oriented import Rows, prefetch_rows
+from sesqui.subgraph.oriented import prefetch_rows
 
 _EDGES_PER_TASK = 1 << 17
 _MOST_MEAN_DEGREE_TO_SIFT = 4
@@ -71,7 +71,7 @@ def _sieve(start: int, stop: int, upper: Rows, lower: Rows, may_close: Array, ma
 def _sieved_pivots(upper: Adjacency, lower: Adjacency) -> Array:
     may_close = np.empty(lower.rows, np.bool_)
     ranges = upper.row_ranges(len(upper.neighbours) // _EDGES_PER_TASK + 1)
-    shared = Rows.of(upper), Rows.of(lower), may_close
+    shared = upper.for_kernels(), lower.for_kernels(), may_close
     run_tasks(lambda rows: _sieve(rows[0], rows[1], *shared, np.zeros(_SHARED_MARKS, np.uint8)), ranges)
     return np.flatnonzero(may_close)
 

@@ -12,12 +12,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sesqui.graph.adjacency import Adjacency
+from sesqui.graph.adjacency import Adjacency, Rows
 from sesqui.runtime.arrays import Array
 from sesqui.runtime.jit import kernel
 from sesqui.runtime.primitives import fetch_add, span
 from sesqui.runtime.threads import run_ranges, split, thread_count
-from sesqui.subgraph.oriented import Rows, prefetch_rows
+from sesqui.subgraph.oriented import prefetch_rows
 from sesqui.subgraph.part import item_or
 from sesqui.subgraph.sieves import likely_pivots
 
@@ -52,7 +52,7 @@ def _count_marked(lower: Rows, higher: Any, pivot: Any, ways: Any, marks: Array,
             edge = tally.closing_edges[at]
             tally.hits[lower.neighbours[edge]] += ways
             for_higher += marks[lower.neighbours[edge]]
-            for_pivot += item_or(lower.ways, edge, 1)
+            for_pivot += item_or(lower.weights, edge, 1)
         fetch_add(tally.credit, higher, for_higher)
         fetch_add(tally.credit, pivot, for_pivot)
     return found
@@ -77,12 +77,12 @@ def _close_wedges(
         if not len(marked):
             continue
         for edge in marked:  # No scan reaches the pivot, so its own mark takes those of all higher vertices.
-            marks[min(closing.neighbours[edge], pivot)] = item_or(closing.ways, edge, 1)
+            marks[min(closing.neighbours[edge], pivot)] = item_or(closing.weights, edge, 1)
         for edge in span(upper.offsets[pivot], upper.offsets[pivot + _ONE]):
             prefetch_rows(upper, lower, pivot, edge)
             higher = upper.neighbours[edge]
             if higher > pivot:
-                total += _count_marked(lower, higher, pivot, item_or(upper.ways, edge, 1), marks, tally)
+                total += _count_marked(lower, higher, pivot, item_or(upper.weights, edge, 1), marks, tally)
         for edge in marked:
             marks[min(closing.neighbours[edge], pivot)] = 0
             _hand_in(tally, min(closing.neighbours[edge], pivot))
@@ -118,7 +118,7 @@ class Wedges:
     def _close(
         self, ranges: list[tuple[int, int]], pivots: Array | None, rows: Array | None, closing: Adjacency
     ) -> None:
-        arguments = pivots, rows, *map(Rows.of, (closing, self._upper, self._lower))
+        arguments = pivots, rows, *map(Adjacency.for_kernels, (closing, self._upper, self._lower))
         self.total += sum(run_ranges(self._close_some, ranges, *arguments))
 
     def _close_some(self, start: int, stop: int, *arguments: Any) -> int:

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from sesqui.graph.adjacency import Rows
 from sesqui.graph.block import FIRST_SOURCES
 from sesqui.runtime.arrays import Array
 from sesqui.runtime.bitmaps import has_bit, mask_of, set_bit
@@ -13,7 +14,6 @@ from sesqui.vertex.steps import (
     ANY_WILL_DO,
     PRIORITISED,
     Inbox,
-    Rows,
     apply,
     apply_total,
     can_matter,

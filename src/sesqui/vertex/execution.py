@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from sesqui.graph.adjacency import Adjacency
+from sesqui.graph.adjacency import Adjacency, Rows
 from sesqui.graph.block import EdgeBlock
 from sesqui.graph.shard import Along, Shard
 from sesqui.graph.tiles import Tiles
@@ -21,7 +21,6 @@ from sesqui.vertex.combiners import MAX, MIN, Combiner
 from sesqui.vertex.compiled import Kernels, kernels_of, names_used
 from sesqui.vertex.direction import Thresholds
 from sesqui.vertex.program import Mode, Program, storage_type
-from sesqui.vertex.steps import Rows
 
 _LEAST_WORTH_SCREENS = 1 << 18
 FACTS: dict[str, Callable[[Shard], Array]] = {
@@ -126,8 +125,7 @@ class Execution:
         return not self.halted and self.rounds_left > 0
 
     def rows(self, adjacency: Adjacency) -> Rows:
-        """A program without a gather never reads the weights, so its kernels need not know their type."""
-        return Rows(adjacency.offsets, adjacency.neighbours, adjacency.weights if self.program.gather else None)
+        return adjacency.for_kernels(with_weights=self.program.gather is not None)
 
     def tiles(self, edges: EdgeBlock) -> Tiles:
         return edges.tiles if self.program.gather else edges.tiles._replace(weights=None)

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from sesqui.graph.adjacency import Rows
 from sesqui.graph.block import EdgeBlock
 from sesqui.graph.walking import prefetch_row
 from sesqui.runtime.arrays import Array
@@ -25,11 +26,6 @@ TOO_MANY_PATHS = -1
 
 _PUSHED_EDGE = 1.5  # Costs are in pulled edges.
 _WORTH_CLEARING_ALL = 16
-
-
-class Rows(NamedTuple):
-    offsets: Array
-    neighbours: Array
 
 
 class Search(NamedTuple):
@@ -51,7 +47,7 @@ class Search(NamedTuple):
 
 def new_search(edges: EdgeBlock, arithmetic: Arithmetic, scores: Array, endpoints: bool) -> Search:
     size, dtype = len(scores), arithmetic.dtype
-    outward, inward = (Rows(rows.offsets, rows.neighbours) for rows in (edges.by_source, edges.by_target))
+    outward, inward = (rows.for_kernels(with_weights=False) for rows in (edges.by_source, edges.by_target))
     order, levels = np.empty(size + 1, np.uint32), np.empty((size + 2, 3), np.int64)
     levels[0] = 0
     counts: Array = np.empty(size, dtype)

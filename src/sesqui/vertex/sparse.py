@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from sesqui.graph.adjacency import Rows
 from sesqui.graph.trace import EDGES, FIRST_DIRECTION, VERTICES
 from sesqui.runtime.arrays import Array
 from sesqui.runtime.bitmaps import clear_bit
@@ -44,7 +45,6 @@ from sesqui.vertex.steps import (
     PREFERENCE,
     PRIORITISED,
     Inbox,
-    Rows,
     apply_total,
     contribution,
     passes_screen,

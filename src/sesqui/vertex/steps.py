@@ -31,14 +31,6 @@ SCREENED = 1 << 21
 OPEN_SCREEN = np.uint8(255)
 
 
-class Rows(NamedTuple):
-    """An adjacency, as kernels take it."""
-
-    offsets: Array
-    neighbours: Array
-    weights: Array | None
-
-
 class Inbox(NamedTuple):
     """What each vertex has received."""
 
