@@ -31,7 +31,7 @@ from benchmarks.everything import inputs
 from benchmarks.report import Table, megabytes, ratio
 from benchmarks.suite import WORK
 from sesqui.io.atomic import whole_file
-from sesqui.partitioning.space import bytes_in
+from sesqui.partitioning.streaming.space import bytes_in
 from sesqui.runtime.arrays import Array
 from sesqui.runtime.threads import thread_count
 

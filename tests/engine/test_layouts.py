@@ -12,7 +12,7 @@ from numpy.testing import assert_array_equal
 
 from sesqui.graph.adjacency import build_adjacency
 from sesqui.graph.edge_list import Chunk
-from sesqui.graph.id_table import KeyTable
+from sesqui.graph.ids.id_table import KeyTable
 from sesqui.graph.tiles import WINDOW, build_tiles
 
 # Runs of keys around the places where a type wraps, so that the table changes between its two forms.

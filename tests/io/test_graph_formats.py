@@ -14,10 +14,10 @@ from hypothesis import strategies as st
 from io_support import quick, read, rows_of, save, vertices_of
 from pyarrow import feather
 
-from sesqui.io import blocks
 from sesqui.io.columns import IF_ANY
 from sesqui.io.opening import open_edges
 from sesqui.io.source import Share
+from sesqui.io.text import blocks
 from sesqui.runtime.errors import InputError
 
 DATA = Path(__file__).parents[3] / "shared" / "data"

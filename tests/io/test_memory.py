@@ -5,7 +5,7 @@ import pytest
 from io_support import rows_of, vertices_of
 
 from sesqui.io.arrow import as_arrow, as_numpy
-from sesqui.io.memory import edges_in_memory
+from sesqui.io.objects.arrays import edges_in_memory
 from sesqui.io.source import Share
 from sesqui.io.vertices import id_array
 from sesqui.runtime.errors import InputError

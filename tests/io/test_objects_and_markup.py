@@ -16,9 +16,9 @@ from scipy import sparse
 
 from sesqui import InputError
 from sesqui.io.columns import IF_ANY
-from sesqui.io.files import find_files
-from sesqui.io.markup import read_markup, write_markup
-from sesqui.io.objects import edges_of_object
+from sesqui.io.formats.markup import read_markup, write_markup
+from sesqui.io.objects.graphs import edges_of_object
+from sesqui.io.places.files import find_files
 
 KINDS = [nx.Graph, nx.DiGraph, nx.MultiGraph, nx.MultiDiGraph]
 GRAPHML = '<graphml xmlns="http://graphml.graphdrawing.org/xmlns">{}<graph edgedefault="directed">{}</graph></graphml>'

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 from io_support import read, rows_of, save, vertices_of
 
-from sesqui.io import parquet
+from sesqui.io.formats import parquet
 from sesqui.io.opening import open_edges
 from sesqui.io.source import Share
 from sesqui.io.tables import read_vertex_values
@@ -122,7 +122,10 @@ def test_opening_needs_no_numba_and_nothing_needs_pandas(tmp_path):
     paths = [save(tmp_path, "e.csv", 'src,dst\n"a",1\n'), save_parquet(tmp_path, src=["a"], dst=["b"])]
     script = """if True:
         import sys, pyarrow
-        from sesqui.io import memory, opening, source, writers
+        from sesqui.io.objects import arrays as memory
+        from sesqui.io import opening
+        from sesqui.io import source
+        from sesqui.io import writers
         sources = [opening.open_edges(path, vertices=["z"]) for path in sys.argv[1:]]
         assert "numba" not in sys.modules
         for path, opened in zip(sys.argv[1:], sources):

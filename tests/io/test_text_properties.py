@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from io_support import as_text, quick, read, save
 
-from sesqui.io import blocks
+from sesqui.io.text import blocks
 from sesqui.runtime.errors import InputError
 
 integers = st.one_of(st.integers(-9, 99), st.integers(-(2**65), 2**65), st.integers(2**63 - 2, 2**63 + 1))

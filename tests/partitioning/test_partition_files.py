@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import sesqui as sq
-from sesqui.partitioning.files import read_partition
+from sesqui.partitioning.streaming.files import read_partition
 
 
 @pytest.mark.parametrize(

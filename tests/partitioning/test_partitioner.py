@@ -10,8 +10,8 @@ import pytest
 from graphs import public_data
 
 import sesqui as sq
-from sesqui.partitioning import restreaming, sorting, space, stream
-from sesqui.partitioning.methods import METHODS
+from sesqui.partitioning.streaming import restreaming, sorting, space, stream
+from sesqui.partitioning.streaming.methods import METHODS
 
 
 @pytest.fixture

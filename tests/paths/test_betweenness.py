@@ -26,8 +26,10 @@ def by_networkx(edges, samples=None, **options):
 def jointly():
     """As on a graph too large to copy, where every level is worth the threads."""
     with (
-        patch.multiple("sesqui.vertex.dependencies", _MOST_COPIED=0, _LEAST_FOR_JOINT_SEARCH=0, _BYTES_FOR_SEARCHES=0),
-        patch("sesqui.vertex.joint_search._WORTH_THREADS", 20),
+        patch.multiple(
+            "sesqui.vertex.searches.dependencies", _MOST_COPIED=0, _LEAST_FOR_JOINT_SEARCH=0, _BYTES_FOR_SEARCHES=0
+        ),
+        patch("sesqui.vertex.searches.joint_search._WORTH_THREADS", 20),
     ):
         yield
 

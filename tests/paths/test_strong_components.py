@@ -139,7 +139,7 @@ def test_few_rounds_whatever_the_shape(comm):
 
 @on_ranks(2, 4)
 def test_colours_finish_a_shallow_graph_without_gathering_it(comm):
-    with patch("sesqui.subgraph.condensation._ENOUGH_LEFT", 0):  # Every round takes every step.
+    with patch("sesqui.subgraph.strong.condensation._ENOUGH_LEFT", 0):  # Every round takes every step.
         stats = run_on_ranks(uniform(1000, 1700), comm, 100)
     assert stats["exchanges"] > 0
     rounds = zip(stats["edges_by_round"], stats["working_ranks_by_round"], strict=True)

@@ -12,7 +12,7 @@ from ranks_support import PLACEMENTS, THRESHOLDS, Edges, assert_programs_agree, 
 
 import sesqui as sq
 from sesqui.algorithms.bfs import BFS
-from sesqui.graph.links import BLOCK
+from sesqui.graph.exchange.links import BLOCK
 from sesqui.vertex.engine import run_program
 
 GRAPHS = {

@@ -10,8 +10,8 @@ from ranks_support import EXTREME, HIGH, PLACEMENTS, THRESHOLDS, assert_programs
 
 import sesqui as sq
 from sesqui.algorithms.bfs import BFS_TREE
+from sesqui.graph.exchange.links import decode
 from sesqui.graph.graph import Graph
-from sesqui.graph.links import decode
 from sesqui.io.generators import kronecker
 from sesqui.io.source import Share
 from sesqui.partitioning.policies import Arrangement
@@ -94,7 +94,7 @@ def test_a_high_sources_value_crosses_into_a_row_once(comm):
                 crossed += [(vertex, row) for vertex in ids[indices[indices >= shard.masters.count]].tolist()]
             return indices, values
 
-        with patch("sesqui.graph.phase.decode", watched):
+        with patch("sesqui.graph.exchange.phase.decode", watched):
             sq.pagerank(graph, iterations=1)
         crossings = Counter(entry for entry in comm.allreduce(crossed) if as_source[entry[0]] == "H")
         needed = {

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from on_ranks import on_ranks
 
-from sesqui.graph.links import Encoding, Kind, blocks_of, decode, encode, header_of, selected_in
-from sesqui.graph.phase import Cargo, Phase, Work
+from sesqui.graph.exchange.links import Encoding, Kind, blocks_of, decode, encode, header_of, selected_in
+from sesqui.graph.exchange.phase import Cargo, Phase, Work
 from sesqui.runtime.bitmaps import bitmap_of
 from sesqui.runtime.cluster import cluster_of
 

@@ -9,9 +9,9 @@ import pyarrow.parquet as pq
 import pytest
 
 import sesqui as sq
-from sesqui.graph.ids import _strings_of
-from sesqui.graph.string_table import StringTable
-from sesqui.graph.strings import string_order, take_strings
+from sesqui.graph.ids.coding import _strings_of
+from sesqui.graph.ids.string_table import StringTable
+from sesqui.graph.ids.strings import string_order, take_strings
 from sesqui.io.arrow import as_strings
 
 KINDS = {

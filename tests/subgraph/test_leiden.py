@@ -16,7 +16,7 @@ from on_ranks import on_ranks
 from shrinking_support import shared, tangle
 
 import sesqui as sq
-from sesqui.subgraph.hierarchy import Leiden
+from sesqui.subgraph.leiden.hierarchy import Leiden
 
 
 def in_networkx(edges):

@@ -94,7 +94,7 @@ def test_components_without_a_shared_vertex_are_finished_at_once(comm):
 @on_ranks(2)
 def test_rows_are_borrowed_in_turns(comm):
     edges = tangle(200, 3000)
-    with patch("sesqui.subgraph.periphery._LEAST_BORROWED", 1):
+    with patch("sesqui.subgraph.triangles.periphery._LEAST_BORROWED", 1):
         assert_as_on_one_rank(shared(comm, edges), sq.from_edges(*edges), 100, ["triangles", "by_direction"])
 
 

@@ -20,7 +20,7 @@ from sesqui.runtime.errors import InputError
 from sesqui.runtime.jit import kernel
 from sesqui.runtime.threads import run_tasks, thread_count
 from sesqui.subgraph.options import require_sync
-from sesqui.vertex.dependencies import sum_dependencies
+from sesqui.vertex.searches.dependencies import sum_dependencies
 
 
 def betweenness(

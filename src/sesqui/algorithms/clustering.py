@@ -10,7 +10,7 @@ from sesqui.algorithms.triangles import links_among_neighbours
 from sesqui.graph.graph import Graph
 from sesqui.graph.result import Column, Result
 from sesqui.subgraph.options import require_sync
-from sesqui.subgraph.periphery import count_triangles
+from sesqui.subgraph.triangles.periphery import count_triangles
 
 
 def clustering(

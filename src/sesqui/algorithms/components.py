@@ -17,7 +17,7 @@ from sesqui.algorithms.groups import summarise_groups
 from sesqui.algorithms.job import Answer, Options, run_job
 from sesqui.algorithms.plain import PlainGraph
 from sesqui.graph.graph import Graph
-from sesqui.graph.ids import IdCoder
+from sesqui.graph.ids.coding import IdCoder
 from sesqui.graph.result import Column, Result
 from sesqui.io.source import EdgeSource, Share
 from sesqui.runtime.arrays import Array

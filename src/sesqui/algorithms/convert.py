@@ -16,9 +16,9 @@ from sesqui.graph.graph import Graph
 from sesqui.graph.opening import read, refuse_unknown_keywords
 from sesqui.io.atomic import check_writable, is_folder_target, refuse_overwriting
 from sesqui.io.columns import IF_ANY
-from sesqui.io.formats import ARROW_ENDINGS, PARQUET_ENDINGS
-from sesqui.io.input_file import PathName
-from sesqui.io.stored import STORED_ENDING
+from sesqui.io.formats.detection import ARROW_ENDINGS, PARQUET_ENDINGS
+from sesqui.io.formats.stored import STORED_ENDING
+from sesqui.io.places.input_file import PathName
 from sesqui.io.writers import check_output, ending_and_packing, table_format
 from sesqui.runtime.errors import InputError
 from sesqui.runtime.progress import activity

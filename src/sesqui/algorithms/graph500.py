@@ -13,7 +13,7 @@ import numpy as np
 from sesqui.algorithms.bfs import bfs
 from sesqui.algorithms.graph500_validation import Tree, Validator
 from sesqui.algorithms.sssp import sssp
-from sesqui.graph.id_table import mix
+from sesqui.graph.ids.id_table import mix
 from sesqui.graph.opening import from_edges
 from sesqui.graph.result import Result
 from sesqui.io.generators import graph500_tuples

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sesqui.graph.id_table import KeyTable
-from sesqui.graph.routes import Routes
+from sesqui.graph.exchange.routes import Routes
+from sesqui.graph.ids.id_table import KeyTable
 from sesqui.runtime.arrays import Array, starts_of
 from sesqui.runtime.bulk import inverse, take
 from sesqui.runtime.cluster import Cluster

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from sesqui.graph.edge_list import count_ends
-from sesqui.graph.id_table import distinct_of
+from sesqui.graph.exchange.routes import Routes
+from sesqui.graph.ids.id_table import distinct_of
 from sesqui.graph.result import Result
-from sesqui.graph.routes import Routes
 from sesqui.runtime.arrays import Array, starts_of
 
 _LARGEST_SHOWN = 5

@@ -11,7 +11,7 @@ import numpy as np
 from sesqui.algorithms.job import Answer, Options, run_job
 from sesqui.algorithms.plain import PlainGraph
 from sesqui.graph.graph import Graph
-from sesqui.graph.numbering import Numbering
+from sesqui.graph.ids.numbering import Numbering
 from sesqui.graph.result import Column, Result
 from sesqui.runtime.arrays import Array
 from sesqui.runtime.checks import require_whole_number

@@ -14,7 +14,7 @@ from sesqui.algorithms.groups import summarise_groups
 from sesqui.algorithms.job import Answer, VertexOptions, check_round_limit, engine_options, run_job
 from sesqui.algorithms.plain import PlainGraph
 from sesqui.graph.graph import Graph
-from sesqui.graph.id_table import mix
+from sesqui.graph.ids.id_table import mix
 from sesqui.graph.result import Column, Result
 from sesqui.runtime.arrays import Array
 from sesqui.vertex.combiners import Neighbourhood, most_common

@@ -21,8 +21,8 @@ from sesqui.runtime.arrays import Array
 from sesqui.runtime.bulk import take
 from sesqui.runtime.checks import require_whole_number
 from sesqui.runtime.errors import InputError, VerificationError
-from sesqui.subgraph.hierarchy import Leiden
-from sesqui.subgraph.levels import first_level
+from sesqui.subgraph.leiden.hierarchy import Leiden
+from sesqui.subgraph.leiden.levels import first_level
 from sesqui.subgraph.options import require_sync
 from sesqui.subgraph.rounds import Rounds
 

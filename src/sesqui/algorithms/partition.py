@@ -14,14 +14,14 @@ from sesqui.algorithms.job import Answer, Options, run_job
 from sesqui.algorithms.plain import PlainGraph
 from sesqui.graph.edge_list import Chunk
 from sesqui.graph.graph import Graph
-from sesqui.graph.ids import IdCoder
+from sesqui.graph.ids.coding import IdCoder
 from sesqui.graph.partitioned import by_vertex, loose_edges, parts_at_homes
 from sesqui.graph.result import Column, Result
-from sesqui.io.stored import StoredEdges
-from sesqui.partitioning.files import name_of, read_weights
-from sesqui.partitioning.methods import MEASURES, Request
-from sesqui.partitioning.sorting import LooseEdges
-from sesqui.partitioning.space import Space
+from sesqui.io.formats.stored import StoredEdges
+from sesqui.partitioning.streaming.files import name_of, read_weights
+from sesqui.partitioning.streaming.methods import MEASURES, Request
+from sesqui.partitioning.streaming.sorting import LooseEdges
+from sesqui.partitioning.streaming.space import Space
 from sesqui.runtime.arrays import Array
 from sesqui.runtime.errors import InputError, VerificationError
 from sesqui.runtime.threads import use_threads

@@ -16,12 +16,12 @@ from sesqui.graph.graph import Graph
 from sesqui.graph.result import Column, Result
 from sesqui.runtime.arrays import Array
 from sesqui.runtime.jit import kernel
-from sesqui.subgraph.condensation import Condensation
-from sesqui.subgraph.cycles import strong_roots
 from sesqui.subgraph.options import require_sync
 from sesqui.subgraph.part import part_of
 from sesqui.subgraph.rounds import Rounds
 from sesqui.subgraph.stars import lowest_connected
+from sesqui.subgraph.strong.condensation import Condensation
+from sesqui.subgraph.strong.cycles import strong_roots
 
 
 def strong_components(

@@ -15,7 +15,7 @@ from sesqui.runtime.arrays import Array
 from sesqui.runtime.errors import VerificationError
 from sesqui.runtime.jit import kernel
 from sesqui.subgraph.options import require_sync
-from sesqui.subgraph.periphery import count_triangles
+from sesqui.subgraph.triangles.periphery import count_triangles
 
 _EDGES_PER_CALL = 1 << 16
 

@@ -42,7 +42,7 @@ def partition(
     An output named like NAME.part or NAME.part.16 gets one part per line, as METIS writes it.
     """
     from sesqui.io.writers import table_format
-    from sesqui.partitioning.methods import MEASURES
+    from sesqui.partitioning.streaming.methods import MEASURES
 
     if vertex_weights is None and job.vertices and balance not in MEASURES:
         vertex_weights = Path(job.vertices)

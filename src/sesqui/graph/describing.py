@@ -7,8 +7,8 @@ import pyarrow as pa
 
 from sesqui.graph.edge_list import narrowed
 from sesqui.graph.footprint import Size, TooLargeError, in_units
-from sesqui.graph.ids import IdCoder, type_name
-from sesqui.io.stored import StoredEdges
+from sesqui.graph.ids.coding import IdCoder, type_name
+from sesqui.io.formats.stored import StoredEdges
 from sesqui.runtime.arrays import Array, grown
 from sesqui.runtime.bulk import take
 

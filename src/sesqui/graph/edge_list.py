@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sesqui.graph.ids import IdCoder
-from sesqui.graph.numbering import MetIds
+from sesqui.graph.ids.coding import IdCoder
+from sesqui.graph.ids.numbering import MetIds
 from sesqui.io.arrow import as_numpy
 from sesqui.io.source import EdgeSource, Share
 from sesqui.partitioning.placement import Degrees

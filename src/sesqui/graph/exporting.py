@@ -11,11 +11,11 @@ import pyarrow as pa
 from sesqui.graph.adjacency import build_adjacency
 from sesqui.graph.edge_list import Chunk, count_ends
 from sesqui.graph.graph import Graph
-from sesqui.graph.id_table import check_code_count
-from sesqui.graph.ids import take_ids
+from sesqui.graph.ids.coding import take_ids
+from sesqui.graph.ids.id_table import check_code_count
 from sesqui.graph.output import in_rank_order
 from sesqui.io.arrow import as_arrow
-from sesqui.io.numbered_writers import NumberedRows
+from sesqui.io.formats.numbered_writers import NumberedRows
 from sesqui.runtime.bulk import take
 from sesqui.runtime.threads import map_ahead, run_tasks
 

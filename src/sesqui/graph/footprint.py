@@ -4,7 +4,7 @@ import os
 from typing import NamedTuple
 
 from sesqui.io.source import EdgeSource
-from sesqui.partitioning.space import bytes_in
+from sesqui.partitioning.streaming.space import bytes_in
 from sesqui.runtime.cluster import Cluster
 from sesqui.runtime.errors import InputError
 from sesqui.runtime.memory import usable_memory

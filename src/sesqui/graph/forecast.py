@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from sesqui.graph.edge_list import EdgeList
-from sesqui.graph.id_table import mix
-from sesqui.graph.links import BLOCK
-from sesqui.graph.routes import Routes
+from sesqui.graph.exchange.links import BLOCK
+from sesqui.graph.exchange.routes import Routes
+from sesqui.graph.ids.id_table import mix
 from sesqui.graph.shipping import Rules, addresses_of, holders_of, owner_in, rules_of, slot_in
 from sesqui.partitioning.placement import Degrees, Placement
 from sesqui.partitioning.policies import Arrangement, loads_at_targets, parents_of

@@ -13,17 +13,17 @@ import pyarrow as pa
 from sesqui.graph.describing import describe
 from sesqui.graph.edge_list import Chunk, EdgeList, Slabs, coded_chunks, narrowed
 from sesqui.graph.footprint import Room
-from sesqui.graph.ids import IdCoder
+from sesqui.graph.ids.coding import IdCoder
+from sesqui.graph.ids.numbering import MetIds, Numbering, number_ids
 from sesqui.graph.layout import build_shard
-from sesqui.graph.numbering import MetIds, Numbering, number_ids
 from sesqui.graph.reopening import mapped_shard
 from sesqui.graph.saving import save_graph
 from sesqui.graph.shard import Along, Shard
 from sesqui.graph.trace import Trace
 from sesqui.graph.views import Form, build_view, edges_of_whole
-from sesqui.io.input_file import PathName
+from sesqui.io.formats.stored import StoredEdges
+from sesqui.io.places.input_file import PathName
 from sesqui.io.source import EdgeSource, Share
-from sesqui.io.stored import StoredEdges
 from sesqui.io.vertices import id_array
 from sesqui.partitioning.policies import Arrangement
 from sesqui.runtime.arrays import Array

@@ -10,10 +10,10 @@ import numpy as np
 from sesqui.graph.adjacency import Adjacency, build_adjacency, turned_without_loops
 from sesqui.graph.block import EdgeBlock
 from sesqui.graph.edge_list import Chunk, EdgeList, count_ends
+from sesqui.graph.exchange.mirrors import Mirrors
+from sesqui.graph.exchange.routes import Routes
 from sesqui.graph.forecast import choose_arrangement
-from sesqui.graph.mirrors import Mirrors
 from sesqui.graph.ordering import edge_lengths, has_locality, hubs_first, patch_order
-from sesqui.graph.routes import Routes
 from sesqui.graph.shard import Masters, Shard, flow_over
 from sesqui.graph.shipping import Shipment, addresses_of, rules_of
 from sesqui.partitioning.placement import Degrees

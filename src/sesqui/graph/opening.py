@@ -7,9 +7,9 @@ from typing import Any, Unpack
 
 from sesqui.graph.graph import Graph
 from sesqui.io.columns import IF_ANY, EndChoice
-from sesqui.io.memory import edges_in_memory
+from sesqui.io.formats.stored import StoredEdges, stored_path
+from sesqui.io.objects.arrays import edges_in_memory
 from sesqui.io.opening import open_edges
-from sesqui.io.stored import StoredEdges, stored_path
 from sesqui.partitioning.policies import Arrangement, ArrangementOptions
 from sesqui.runtime.cluster import Cluster, cluster_of
 from sesqui.runtime.errors import InputError

@@ -12,13 +12,13 @@ import numpy as np
 import pyarrow as pa
 
 from sesqui.graph.edge_list import Chunk, EdgeList
-from sesqui.graph.ids import positions_in
-from sesqui.graph.numbering import Numbering
-from sesqui.graph.routes import Routes
-from sesqui.partitioning.files import read_partition
-from sesqui.partitioning.methods import Request, partitioned
-from sesqui.partitioning.sorting import DROPPED, LooseEdges
-from sesqui.partitioning.space import Space
+from sesqui.graph.exchange.routes import Routes
+from sesqui.graph.ids.coding import positions_in
+from sesqui.graph.ids.numbering import Numbering
+from sesqui.partitioning.streaming.files import read_partition
+from sesqui.partitioning.streaming.methods import Request, partitioned
+from sesqui.partitioning.streaming.sorting import DROPPED, LooseEdges
+from sesqui.partitioning.streaming.space import Space
 from sesqui.runtime.arrays import Array
 from sesqui.runtime.bulk import take
 from sesqui.runtime.cluster import Cluster

@@ -6,9 +6,9 @@ import numpy as np
 
 from sesqui.graph.adjacency import Adjacency, drop_repeats
 from sesqui.graph.block import EdgeBlock
-from sesqui.graph.mirrors import Mirrors
+from sesqui.graph.exchange.mirrors import Mirrors
 from sesqui.graph.shard import Masters, Shard
-from sesqui.io.stored import Side, StoredEdges
+from sesqui.io.formats.stored import Side, StoredEdges
 from sesqui.partitioning.policies import Arrangement
 from sesqui.runtime.arrays import Array, starts_of
 from sesqui.runtime.cluster import Cluster

@@ -11,15 +11,15 @@ import pyarrow as pa
 
 from sesqui.graph.adjacency import Adjacency, build_adjacency
 from sesqui.graph.edge_list import Chunk
-from sesqui.graph.id_table import MOST_CODES, distinct_of
-from sesqui.graph.ids import type_name
+from sesqui.graph.ids.coding import type_name
+from sesqui.graph.ids.id_table import MOST_CODES, distinct_of
 from sesqui.graph.output import in_rank_order
 from sesqui.graph.shard import Shard
 from sesqui.io.arrow import as_numpy, string_bytes, string_parts
 from sesqui.io.atomic import check_writable, whole_file
-from sesqui.io.input_file import PathName
-from sesqui.io.sections import Section, write_sections
-from sesqui.io.stored import STORED_ENDING
+from sesqui.io.formats.sections import Section, write_sections
+from sesqui.io.formats.stored import STORED_ENDING
+from sesqui.io.places.input_file import PathName
 from sesqui.runtime.arrays import Array
 from sesqui.runtime.bulk import take
 from sesqui.runtime.cluster import Cluster

@@ -7,8 +7,8 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from sesqui.graph.block import EdgeBlock
-from sesqui.graph.mirrors import Fanout, Mirrors
-from sesqui.graph.routes import Routes
+from sesqui.graph.exchange.mirrors import Fanout, Mirrors
+from sesqui.graph.exchange.routes import Routes
 from sesqui.partitioning.placement import MOST_CLASSES, EdgeClass, Placement
 from sesqui.runtime.arrays import Array
 from sesqui.runtime.bulk import inverse, take

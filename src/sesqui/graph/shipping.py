@@ -11,7 +11,7 @@ import numpy as np
 
 from sesqui.graph.adjacency import copy_weight
 from sesqui.graph.edge_list import Chunk, Slabs
-from sesqui.graph.id_table import KeyTable
+from sesqui.graph.ids.id_table import KeyTable
 from sesqui.partitioning.placement import MOST_CLASSES, TARGET, Placement
 from sesqui.runtime.arrays import Array, starts_of
 from sesqui.runtime.bulk import take

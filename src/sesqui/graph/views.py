@@ -8,9 +8,9 @@ import numpy as np
 
 from sesqui.graph.adjacency import Adjacency, drop_repeats, turned
 from sesqui.graph.edge_list import Chunk, EdgeList
+from sesqui.graph.exchange.routes import Routes
+from sesqui.graph.ids.numbering import MetIds, Numbering
 from sesqui.graph.layout import build_shard
-from sesqui.graph.numbering import MetIds, Numbering
-from sesqui.graph.routes import Routes
 from sesqui.graph.shard import Along, Shard
 from sesqui.partitioning.policies import Arrangement
 from sesqui.runtime.arrays import starts_of

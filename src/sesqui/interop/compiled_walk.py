@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from numba import types
 
-from sesqui.graph.id_table import ABSENT, KeyTable
-from sesqui.io.networkx_walk import Walk
+from sesqui.graph.ids.id_table import ABSENT, KeyTable
+from sesqui.io.objects.networkx_walk import Walk
 from sesqui.runtime.arrays import Array
 from sesqui.runtime.jit import kernel
 from sesqui.runtime.primitives import ahead, prefetch, span

@@ -8,11 +8,11 @@ import numpy as np
 
 from sesqui.graph.edge_list import Chunk
 from sesqui.graph.graph import Graph
-from sesqui.graph.ids import IdCoder
+from sesqui.graph.ids.coding import IdCoder
 from sesqui.interop.compiled_walk import CompiledWalk
 from sesqui.io.arrow import as_arrow
-from sesqui.io.networkx_walk import Walk
-from sesqui.io.objects import HeldEdges
+from sesqui.io.objects.graphs import HeldEdges
+from sesqui.io.objects.networkx_walk import Walk
 from sesqui.runtime.arrays import Array
 
 EXACT_BELOW = 2**53

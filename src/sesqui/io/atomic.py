@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from typing import BinaryIO
 
-from sesqui.io.files import local_files
-from sesqui.io.input_file import PathName
+from sesqui.io.places.files import local_files
+from sesqui.io.places.input_file import PathName
 from sesqui.runtime.cluster import Cluster
 from sesqui.runtime.errors import InputError
 

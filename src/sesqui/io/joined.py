@@ -12,8 +12,8 @@ import pyarrow.compute as pc
 
 from sesqui.io.arrow import string_bytes, string_scalar
 from sesqui.io.columns import id_group, named, vertex_column
-from sesqui.io.fields import plain_integers
 from sesqui.io.table import Columns, Heading, Recipe
+from sesqui.io.text.fields import plain_integers
 from sesqui.io.values import first_true, shown
 from sesqui.runtime.cluster import Cluster
 from sesqui.runtime.errors import InputError

@@ -9,17 +9,17 @@ from typing import Any
 
 from sesqui.io.columns import EdgeColumns, EndChoice, WeightChoice, id_groups
 from sesqui.io.databases.address import FORMS, database_address
-from sesqui.io.files import find_files, is_pipe, sibling
-from sesqui.io.formats import ending_of_format, is_markup, open_table
-from sesqui.io.frames import is_frame
-from sesqui.io.input_file import Access, InputFile
-from sesqui.io.objects import edges_of_object
+from sesqui.io.formats.detection import ending_of_format, is_markup, open_table
+from sesqui.io.objects.frames import is_frame
+from sesqui.io.objects.graphs import edges_of_object
+from sesqui.io.objects.whole_graphs import with_vertices
+from sesqui.io.places.files import find_files, is_pipe, sibling
+from sesqui.io.places.input_file import Access, InputFile
 from sesqui.io.source import EdgeSource
 from sesqui.io.table import Expectation
 from sesqui.io.table_edges import FileEdges, FrameEdges
 from sesqui.io.tables import Parts, name_of, open_vertices
 from sesqui.io.vertices import Vertices
-from sesqui.io.whole_graphs import with_vertices
 from sesqui.runtime.cluster import Cluster
 from sesqui.runtime.errors import InputError
 from sesqui.runtime.extras import missing_extra
@@ -70,7 +70,7 @@ def open_edges(
     if cluster and len(set(cluster.all_gather(hash(tuple(file.size for file in files))))) > 1:
         raise InputError(f"{name} is not the same on every rank: each must see the whole input under that path")
     if len(files) == 1 and is_markup(files[0]):
-        from sesqui.io.markup import read_markup
+        from sesqui.io.formats.markup import read_markup
 
         if bipartite:
             raise InputError(f"the nodes of {name} are all distinct already; leave out --bipartite")

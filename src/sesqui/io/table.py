@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from sesqui.io.input_file import InputFile, Portion
+from sesqui.io.places.input_file import InputFile, Portion
 from sesqui.io.values import common_id_kind, id_type, weight_type
 from sesqui.runtime.arrays import Array
 from sesqui.runtime.errors import InputError

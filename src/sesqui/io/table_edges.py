@@ -9,13 +9,13 @@ import pyarrow as pa
 
 from sesqui.io.arrow import as_arrow, as_numpy
 from sesqui.io.columns import EdgeColumns
-from sesqui.io.frames import Frame
-from sesqui.io.input_file import Access, Portion
+from sesqui.io.formats.typed import BATCH_ROWS
 from sesqui.io.joined import JoinedIds
+from sesqui.io.objects.frames import Frame
+from sesqui.io.places.input_file import Access, Portion
 from sesqui.io.source import EdgeBatch, EdgeSource, Share
 from sesqui.io.table import Table, Totals
 from sesqui.io.tables import Parts
-from sesqui.io.typed import BATCH_ROWS
 from sesqui.io.vertices import Vertices
 from sesqui.runtime.cluster import Cluster
 from sesqui.runtime.errors import InputError

@@ -14,10 +14,10 @@ from sesqui.io.columns import (
     vertex_and_weight_columns,
     vertex_column,
 )
-from sesqui.io.files import find_files, input_name
-from sesqui.io.formats import open_table
-from sesqui.io.input_file import LOCAL, Access, InputFile, PathName, portions
+from sesqui.io.formats.detection import open_table
 from sesqui.io.joined import JoinedIds
+from sesqui.io.places.files import find_files, input_name
+from sesqui.io.places.input_file import LOCAL, Access, InputFile, PathName, portions
 from sesqui.io.source import Share
 from sesqui.io.table import Columns, Expectation, Piece, Table, Totals
 from sesqui.io.values import shown

@@ -8,10 +8,10 @@ import pyarrow as pa
 
 from sesqui.io.arrow import as_array
 from sesqui.io.columns import vertex_column
-from sesqui.io.frames import Frame, is_frame
-from sesqui.io.input_file import LOCAL, Access
 from sesqui.io.joined import JoinedIds
-from sesqui.io.sequences import as_column
+from sesqui.io.objects.frames import Frame, is_frame
+from sesqui.io.objects.sequences import as_column
+from sesqui.io.places.input_file import LOCAL, Access
 from sesqui.io.source import Share
 from sesqui.io.tables import Parts, open_vertices
 from sesqui.io.values import RowError, typed_ids

@@ -20,12 +20,12 @@ from sesqui.io.atomic import (
     writing,
 )
 from sesqui.io.columns import EdgeColumns
-from sesqui.io.formats import ARROW_ENDINGS, PARQUET_ENDINGS
-from sesqui.io.head import SAMPLE_ROWS, SEPARATOR_OF_ENDING, is_header_row
-from sesqui.io.input_file import PathName
-from sesqui.io.lines import PACKERS, TEXT_ROWS, delimited_lines, json_lines, unfit_for_list, write_text
-from sesqui.io.rows import SPACES, Row
+from sesqui.io.formats.detection import ARROW_ENDINGS, PARQUET_ENDINGS
+from sesqui.io.places.input_file import PathName
 from sesqui.io.table import Expectation
+from sesqui.io.text.head import SAMPLE_ROWS, SEPARATOR_OF_ENDING, is_header_row
+from sesqui.io.text.lines import PACKERS, TEXT_ROWS, delimited_lines, json_lines, unfit_for_list, write_text
+from sesqui.io.text.rows import SPACES, Row
 from sesqui.io.values import shown
 from sesqui.runtime.cluster import Cluster
 from sesqui.runtime.errors import InputError

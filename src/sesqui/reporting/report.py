@@ -6,7 +6,7 @@ from importlib.util import find_spec
 from sesqui.graph.graph import Graph
 from sesqui.graph.result import Result
 from sesqui.io.atomic import check_writable, refuse_overwriting, whole_file
-from sesqui.io.input_file import PathName
+from sesqui.io.places.input_file import PathName
 from sesqui.reporting.record import gather_record
 from sesqui.runtime.errors import InputError
 from sesqui.runtime.extras import missing_extra

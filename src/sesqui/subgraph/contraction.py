@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from sesqui.graph.numbering import Numbering
+from sesqui.graph.ids.numbering import Numbering
 from sesqui.runtime.arrays import Array
 from sesqui.subgraph.homes import fetch_repeated
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from sesqui.graph.id_table import mix
+from sesqui.graph.ids.id_table import mix
 from sesqui.runtime.arrays import Array
 from sesqui.runtime.jit import kernel
 from sesqui.runtime.primitives import span

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from sesqui.graph.id_table import distinct_of
-from sesqui.graph.numbering import Numbering
-from sesqui.graph.routes import Routes
+from sesqui.graph.exchange.routes import Routes
+from sesqui.graph.ids.id_table import distinct_of
+from sesqui.graph.ids.numbering import Numbering
 from sesqui.runtime.arrays import Array
 from sesqui.runtime.bulk import take
 

@@ -10,7 +10,7 @@ import numpy as np
 from sesqui.graph.adjacency import Adjacency, copy_weight
 from sesqui.graph.edge_list import Chunk
 from sesqui.graph.graph import Graph
-from sesqui.graph.id_table import distinct_of
+from sesqui.graph.ids.id_table import distinct_of
 from sesqui.runtime.arrays import Array, starts_of
 from sesqui.runtime.bulk import take
 from sesqui.runtime.jit import kernel

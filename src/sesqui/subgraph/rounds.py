@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from sesqui.graph.routes import Routes
+from sesqui.graph.exchange.routes import Routes
 from sesqui.runtime.arrays import Array
 from sesqui.runtime.bulk import take
 from sesqui.runtime.checks import require_whole_number

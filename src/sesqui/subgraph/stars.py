@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sesqui.graph.numbering import Numbering
+from sesqui.graph.ids.numbering import Numbering
 from sesqui.runtime.arrays import Array
 from sesqui.runtime.bulk import take
 from sesqui.subgraph.contraction import Contraction

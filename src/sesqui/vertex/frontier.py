@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from sesqui.graph.mirrors import Fanout
-from sesqui.graph.phase import Cargo
+from sesqui.graph.exchange.mirrors import Fanout
+from sesqui.graph.exchange.phase import Cargo
 from sesqui.runtime.arrays import Array
 from sesqui.runtime.bitmaps import empty_bitmap
 from sesqui.runtime.threads import run_tasks, thread_count, usable_cores

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sesqui.graph.phase import Work
+from sesqui.graph.exchange.phase import Work
 from sesqui.runtime.arrays import NOTHING, Array
 from sesqui.runtime.bitmaps import count_common, empty_bitmap, first_bits
 from sesqui.runtime.bulk import filled

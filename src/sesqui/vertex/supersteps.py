@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from sesqui.graph.block import EdgeBlock
-from sesqui.graph.phase import Cargo, Work
+from sesqui.graph.exchange.phase import Cargo, Work
 from sesqui.runtime.arrays import NOTHING, Array, cut_evenly
 from sesqui.runtime.bitmaps import clear_bit, count_common
 from sesqui.runtime.jit import kernel

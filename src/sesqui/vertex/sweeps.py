@@ -10,7 +10,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from sesqui.graph.phase import Cargo, Work
+from sesqui.graph.exchange.phase import Cargo, Work
 from sesqui.graph.shard import Flow
 from sesqui.runtime.arrays import Array
 from sesqui.runtime.progress import Activity

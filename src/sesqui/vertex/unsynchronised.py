@@ -9,7 +9,7 @@ import sys
 
 import numpy as np
 
-from sesqui.graph.courier import BROADCASTS, REDUCES, Courier
+from sesqui.graph.exchange.courier import BROADCASTS, REDUCES, Courier
 from sesqui.runtime.bitmaps import empty_bitmap
 from sesqui.runtime.progress import Activity, wait_clock
 from sesqui.runtime.threads import pauses

@@ -11,10 +11,10 @@ from sesqui.algorithms.conversion.target import Target
 from sesqui.graph.exporting import Export
 from sesqui.io.arrow import as_array, string_scalar
 from sesqui.io.atomic import whole_file
-from sesqui.io.fields import plain_integers
-from sesqui.io.formats import ARROW_ENDINGS, PARQUET_ENDINGS
-from sesqui.io.head import SEPARATOR_OF_ENDING
-from sesqui.io.typed import UNDIRECTED
+from sesqui.io.formats.detection import ARROW_ENDINGS, PARQUET_ENDINGS
+from sesqui.io.formats.typed import UNDIRECTED
+from sesqui.io.text.fields import plain_integers
+from sesqui.io.text.head import SEPARATOR_OF_ENDING
 from sesqui.io.writers import JSON_ENDINGS, ending_and_packing, table_format, write_list, write_table
 
 _LISTS_WITH_COMMENTS = (".txt", ".edges", ".edgelist")
@@ -92,7 +92,7 @@ def _write_properties(graph: Export, target: Target, path: str, files: dict[str,
 
 
 def write_whole_markup(graph: Export, target: Target) -> None:
-    from sesqui.io.markup import write_markup
+    from sesqui.io.formats.markup import write_markup
 
     _note_digits(graph, target)
     src, dst, *weight = map(as_array, pa.Table.from_batches(graph.batches(), graph.schema).columns)

@@ -12,7 +12,7 @@ from sesqui.graph.exporting import Export
 from sesqui.graph.saving import parallel_entries
 from sesqui.io.arrow import as_arrow
 from sesqui.io.atomic import whole_file
-from sesqui.io.numbered_writers import NumberedRows, write_dimacs, write_matrix_market, write_metis
+from sesqui.io.formats.numbered_writers import NumberedRows, write_dimacs, write_matrix_market, write_metis
 
 _FOR_METIS = "leave the weights out with --no-weights (weight=False in Python), or write .mtx"
 

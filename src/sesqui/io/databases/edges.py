@@ -13,8 +13,8 @@ from sesqui.io.databases.postgres import PostgresRelation
 from sesqui.io.databases.relation import Found
 from sesqui.io.databases.spool import Spool, packed, unpacked
 from sesqui.io.databases.sqlite import SqliteRelation
-from sesqui.io.input_file import Access
 from sesqui.io.joined import JoinedIds
+from sesqui.io.places.input_file import Access
 from sesqui.io.source import EdgeBatch, Share
 from sesqui.io.table import Columns
 from sesqui.io.table_edges import TableEdges

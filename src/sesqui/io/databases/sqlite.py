@@ -16,7 +16,7 @@ from sesqui.io.arrow import as_numpy
 from sesqui.io.databases.connection import Connection
 from sesqui.io.databases.numbers import note_integer_weights
 from sesqui.io.databases.relation import Found, Relation, literal, quoted
-from sesqui.io.input_file import reading
+from sesqui.io.places.input_file import reading
 from sesqui.io.table import Columns
 from sesqui.io.values import RowError
 from sesqui.runtime.arrays import Array

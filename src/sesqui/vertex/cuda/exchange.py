@@ -4,9 +4,9 @@ from functools import cached_property
 
 import numpy as np
 
-from sesqui.graph.links import BLOCK, Block
-from sesqui.graph.mirrors import Fanout
-from sesqui.graph.phase import Cargo, Phase
+from sesqui.graph.exchange.links import BLOCK, Block
+from sesqui.graph.exchange.mirrors import Fanout
+from sesqui.graph.exchange.phase import Cargo, Phase
 from sesqui.runtime.arrays import NOTHING, Array
 from sesqui.runtime.bitmaps import flags_of
 from sesqui.runtime.cuda.device import Device, DeviceKernel

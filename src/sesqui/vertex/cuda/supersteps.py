@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from sesqui.graph.phase import Cargo
+from sesqui.graph.exchange.phase import Cargo
 from sesqui.runtime.arrays import NOTHING, Array
 from sesqui.runtime.bitmaps import count_common, mask_of, word_of
 from sesqui.runtime.cuda.device import Device, DeviceKernel, Launch

@@ -1,0 +1,1 @@
+"""From users' ids to codes and numbers."""

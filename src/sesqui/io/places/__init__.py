@@ -1,0 +1,1 @@
+"""Where bytes come from: paths, globs, folders, pipes and object stores."""

@@ -1,0 +1,1 @@
+"""Whitespace lists, CSV and TSV: from bytes to columns, and back."""

@@ -1,0 +1,1 @@
+"""Communities, by moving vertices and contracting level after level."""

@@ -1,0 +1,1 @@
+"""Strong components: the local solver, and the reduction across ranks."""

@@ -1,0 +1,1 @@
+"""Triangles: the local solver, and the reduction across ranks."""

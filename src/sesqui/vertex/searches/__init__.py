@@ -1,0 +1,1 @@
+"""Searches that keep their levels, and sum over them in both directions."""
