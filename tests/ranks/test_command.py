@@ -209,7 +209,7 @@ def test_failed_ranks_do_not_wait_for_one_that_is_busy(sabotage, start):
 )
 def test_a_signal_while_writing_leaves_nothing(folder, sabotage, start, victim, number, expected):
     stall = "lambda file, *a: (file.write(bytes(2_000_000)), time.sleep(1000))"
-    sabotage(f"import sesqui.io.writers as w; w._write_text = {stall}", 0)
+    sabotage(f"import sesqui.io.writers as w; w._write_delimited = {stall}", 0)
     with started(f"{BFS} -o out.csv", start) as process:
         wait_until(lambda: process.poll() is not None or is_writing(pid_of(0), folder))
         os.kill(process.pid if victim == "command" else pid_of(victim), number)

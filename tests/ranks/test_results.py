@@ -30,7 +30,7 @@ def test_every_rank_has_a_slice_and_the_same_facts(comm):
     np.testing.assert_array_equal(np.concatenate(comm.allgather(result.ids)), expected.ids)
     assert (result.collect() is None) == (comm.rank > 0)
     assert (result.top(7), result.summary()) == (expected.top(7), expected.summary())
-    assert graph.info() == EDGES.alone().info()
+    assert graph.info() | {"memory limit": ""} == EDGES.alone().info() | {"memory limit": ""}  # Ranks share it.
     assert comm.allgather(result.stats) == [result.stats] * 3
     assert result.stats["ranks"] == 3
     assert 1 < result.stats["replication"] <= 3
