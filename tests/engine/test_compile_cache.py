@@ -113,3 +113,21 @@ def defined(source):
 )
 def test_edits_that_the_digest_must_see(source, before, after):
     assert defined(source.format(before)) != defined(source.format(after))
+
+
+def test_a_fork_compiles_for_types_that_its_parent_has_not_met():
+    script = """
+import multiprocessing, sys
+import numpy as np
+from sesqui.runtime.bulk import take
+
+def run(kind):
+    assert take(np.arange(20_000, dtype=kind), np.arange(20_000)[::-1].copy())[0] == 19_999
+
+run(np.int64)
+child = multiprocessing.get_context("fork").Process(target=run, args=[np.int16])
+child.start()
+child.join()
+sys.exit(child.exitcode)
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)

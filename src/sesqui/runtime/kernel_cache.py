@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext, suppress
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +16,11 @@ def cached_on_disk(dispatcher: Any, is_all_ours: bool) -> Any:
         from filelock import FileLock
 
         dispatcher.enable_caching()
-        lock = FileLock(Path(dispatcher.stats.cache_path, f"{dispatcher.py_func.__qualname__}.lock"))
-        turn = partial(lock.acquire, poll_interval=0.002)
+        path = Path(dispatcher.stats.cache_path, f"{dispatcher.py_func.__qualname__}.lock")
+
+        def turn() -> AbstractContextManager[Any]:  # A new lock each time, since a fork may not use its parent's.
+            return FileLock(path).acquire(poll_interval=0.002)
+
         if is_all_ours:
             _load_without_refresh(dispatcher)
     compile_or_load = dispatcher.compile

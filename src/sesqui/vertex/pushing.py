@@ -1,7 +1,7 @@
 """Running the stages of sparse rounds on a team of threads."""
 
 import sys
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from sesqui.runtime.threads import run_team
 from sesqui.vertex.buckets import HIGHEST, LOWEST
 from sesqui.vertex.execution import Execution
 from sesqui.vertex.frontier import Frontier
-from sesqui.vertex.lanes import CLAIMED, TOUCHED, WAITING, WAITING_EDGES, lane_count, new_outboxes
+from sesqui.vertex.lanes import CLAIMED, TOUCHED, WAITING, WAITING_EDGES, Outboxes, lane_count, new_outboxes
 from sesqui.vertex.sparse import APPLY, FILL_BUCKETS, PUSH, RELEASE, Orders
 from sesqui.vertex.steps import Inbox
 
@@ -23,12 +23,15 @@ _WORK_BETWEEN_SIGNALS = 1 << 25  # Then Python gets to see Ctrl-C.
 class Pusher:
     def __init__(self, execution: Execution, frontier: Frontier, inbox: Inbox) -> None:
         self._execution, self._frontier, self._inbox = execution, frontier, inbox
-        self._outboxes = new_outboxes(frontier.team, lane_count(frontier.lanes), execution.total_type)
         self._is_prioritised = execution.program.priority is not None
         self._final_stage = RELEASE if self._is_prioritised else APPLY
         may_read_half_a_total = execution.program.monotone and len(execution.total_type.names or ()) > 1
         self._keeps_own = lane_count(frontier.lanes) == frontier.team and not may_read_half_a_total
         self.agrees_on_priorities = True
+
+    @cached_property
+    def _outboxes(self) -> Outboxes:
+        return new_outboxes(self._frontier.team, lane_count(self._frontier.lanes), self._execution.total_type)
 
     def whole_rounds(
         self, most_rounds: int, most_edges: int = sys.maxsize, most_work: int = _WORK_BETWEEN_SIGNALS

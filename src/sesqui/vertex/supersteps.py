@@ -122,7 +122,8 @@ class Supersteps(FrontierRun):
     def _round_over_neighbourhoods(self) -> None:
         """Every edge lies with its target, and the one array of messages holds each vertex's latest."""
         execution, rows = self._execution, self._execution.rows(self._flow.edges.by_target)
-        shared: Any = rows, self._frontier.marked(), self._inbox, execution.next_run()
+        execution.begin_round("pull", self._active_masters, self._active_edges)
+        shared: Any = rows, self._frontier.marked(), self._inbox, execution.run
 
         def gather(task: tuple[int, int, int]) -> None:
             start, stop, longest = task
@@ -130,7 +131,7 @@ class Supersteps(FrontierRun):
             self._kernels.pull_all(start, stop, *room, *shared)
 
         run_tasks(gather, self._neighbourhood_tasks)
-        self._gather_and_apply("pull", None)
+        self._apply_in_order()
 
     @cached_property
     def _neighbourhood_tasks(self) -> list[tuple[int, int, int]]:
