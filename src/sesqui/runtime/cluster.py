@@ -80,6 +80,8 @@ class Cluster:
 
     def traffic_since(self, bytes_sent: Array) -> dict[str, int]:
         """The bytes that all ranks have sent since each took this copy of its `bytes_sent`."""
+        if self.size == 1:
+            return {"within_rows": 0, "across_rows": 0}
         sent, is_near = self.bytes_sent - bytes_sent, self.grid.row_of == self.grid.row_of[self.rank]
         within, across = self.reduce(np.array([sent[is_near].sum(), sent[~is_near].sum()])).tolist()
         return {"within_rows": within, "across_rows": across}
