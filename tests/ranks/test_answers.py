@@ -138,3 +138,14 @@ def test_an_odd_id_on_another_rank_makes_all_ids_text(comm, tmp_path):
     graph = sq.read(path, comm=comm)
     assert sq.bfs(graph, "007").top() == [("4", 1), ("007", 0)]
     assert [vertex for ids in comm.allgather(graph.ids.to_pylist()) for vertex in ids] == ["007", *"12347"]
+
+
+@on_ranks(3)
+@pytest.mark.parametrize("placement", ["1d", "hybrid-cut", "1.5d"])
+@pytest.mark.parametrize("directed", [True, False])
+@pytest.mark.parametrize("count", [400, 9000])
+def test_components_of_placed_edges(comm, placement, directed, count):
+    edges = Edges(*np.random.default_rng(count).integers(0, 700, (2, count)), directed=directed)
+    graph = edges.shared(comm, placement=placement, high_degree=14).build()
+    for min_edges in (None, 20):
+        assert_same(sq.components(graph, min_edges=min_edges), lambda: sq.components(edges.alone()))

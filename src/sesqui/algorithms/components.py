@@ -24,7 +24,7 @@ from sesqui.runtime.arrays import Array
 from sesqui.runtime.bulk import inverse, take
 from sesqui.runtime.errors import InputError
 from sesqui.subgraph.options import require_sync
-from sesqui.subgraph.part import held_edges, part_of
+from sesqui.subgraph.part import held_edges
 from sesqui.subgraph.rounds import Rounds
 from sesqui.subgraph.stars import Stars, lowest_connected
 from sesqui.subgraph.thresholds import Fold, depends_on_width
@@ -88,11 +88,13 @@ def _column_names(given: Any) -> dict[float | None, str]:
 
 
 def _labels_of_shard(graph: Graph, rounds: Rounds) -> Array:
-    if graph.cluster.size > 1:
-        stars = Stars(graph.numbering, rounds)
-        rounds.run(stars, part_of(graph))
-        return stars.contraction.roots()
+    """The first round takes the edges where they are placed."""
     masters, roots = graph.shard.masters, roots_by_sampling(graph.shard.edges)
+    if graph.cluster.size > 1:
+        rounds.record(len(graph.shard.edges))
+        stars = Stars(graph.numbering, rounds)
+        rounds.run(stars, stars.merge(graph.shard.mirrors.with_masters_values(masters.numbers), roots))
+        return stars.contraction.roots()
     rounds.record(graph.edge_count)
     return roots if masters.order is None else masters.to_id_order(lowest_connected(roots, masters.order))
 
