@@ -147,3 +147,12 @@ def free_names(names: list[str], taken: Collection[str]) -> list[str]:
         used.add(name.casefold())
         free.append(name)
     return free
+
+
+def require_square(name: str, rows: int, columns: int) -> None:
+    """For a matrix whose rows and columns are not kept apart."""
+    if rows != columns:
+        raise InputError(
+            f"{name} is {rows} x {columns}, which is not square; if its rows and columns are different "
+            "kinds of thing, give --bipartite (bipartite=True in Python)"
+        )

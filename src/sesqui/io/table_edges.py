@@ -10,7 +10,7 @@ import pyarrow as pa
 from sesqui.io.arrow import as_arrow, as_numpy
 from sesqui.io.columns import EdgeColumns
 from sesqui.io.formats.typed import BATCH_ROWS
-from sesqui.io.joined import JoinedIds
+from sesqui.io.joined import JoinedIds, require_square
 from sesqui.io.objects.frames import Frame
 from sesqui.io.places.input_file import Access, Portion
 from sesqui.io.source import EdgeBatch, EdgeSource, Share
@@ -88,11 +88,8 @@ class FileEdges(TableEdges):
         if not table.declared_vertices or set(columns.ids) != set(table.declared_vertices):
             return {}
         rows, others = (table.declared_vertices[position] for position in columns.ids)
-        if rows != others and not columns.recipes:
-            raise InputError(
-                f"{table.name} is {rows} x {others}, which is not square; if its rows and columns are different "
-                "kinds of thing, give --bipartite (bipartite=True in Python)"
-            )
+        if not columns.recipes:
+            require_square(table.name, rows, others)
         ranges = {space: table.declared_vertices[at[0]] for space, at in columns.recipes} or {None: rows}
         most = min(_MOST_VERTICES_PER_RANK, usable_memory() // _LEAST_BYTES_PER_VERTEX) * self._cluster.size
         if sum(ranges.values()) > most:

@@ -75,7 +75,8 @@ class FrontierRun(ABC):
         self._inbox.touched[-(-self._execution.shard.mirrors.start // 64) :] = 0
 
     def _pieces_to_apply(self) -> list[tuple[int, int]]:
-        is_worth_tasks = self._masters >= _VERTICES_WORTH_TASKS <= count_common(self._inbox.touched, self._inbox.open)
+        is_large = self._masters >= _VERTICES_WORTH_TASKS
+        is_worth_tasks = is_large and count_common(self._inbox.touched, self._inbox.open) >= _VERTICES_WORTH_TASKS
         return split(self._masters) if is_worth_tasks else [(0, self._masters)]
 
     def _apply_in_order(

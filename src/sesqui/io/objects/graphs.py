@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from sesqui.io.arrow import as_array, as_arrow
 from sesqui.io.columns import IF_ANY
+from sesqui.io.joined import require_square
 from sesqui.io.objects.arrays import BATCH_ROWS
 from sesqui.io.objects.networkx_walk import Walk
 from sesqui.io.objects.sequences import as_column
@@ -154,11 +155,8 @@ def _of_matrix(matrix: Any, weight: Any, bipartite: bool) -> EdgeSource:
     rows, columns = matrix.shape
     if matrix.dtype.kind == "c":
         raise InputError(f"{name} is complex, so it is no graph: weights are real numbers")
-    if rows != columns and not bipartite:
-        raise InputError(
-            f"{name} is {rows} x {columns}, which is not square; if its rows and columns are different "
-            "kinds of thing, give --bipartite (bipartite=True in Python)"
-        )
+    if not bipartite:
+        require_square(name, rows, columns)
     if rows + columns * bipartite > _MOST_VERTICES:
         raise InputError(f"{name} is {rows} x {columns}, but one in memory may have {_MOST_VERTICES:,} vertices")
     if isinstance(weight, str | int) and not isinstance(weight, bool):
